@@ -1,0 +1,40 @@
+import { CommandRecogniser, matchesWordForWord } from './command-match.ts';
+import { type Match, weaker } from './match.ts';
+import { type Part, worksOnFiles } from './parts.ts';
+import { PathRecogniser } from './path-match.ts';
+import { type CommandPattern, parseCommandPattern } from './pattern.ts';
+import type { Rule } from './schema.ts';
+
+export type Matcher = (part: Part, kind: string | undefined) => Match;
+
+function commandMatcher(pattern: CommandPattern, allows: boolean): Matcher {
+  if (allows) {
+    return (part) => (part.type === 'command' && matchesWordForWord(pattern, part.invocation.command) ? 'exact' : 'no');
+  }
+  const recogniser = new CommandRecogniser(pattern);
+  return (part) => {
+    if (part.type === 'command') return recogniser.match(part.invocation);
+    return part.type === 'unknown' && part.mayBe === 'command' ? 'possible' : 'no';
+  };
+}
+
+function pathMatcher(source: string, ruleKind: Rule['kind']): Matcher {
+  const recogniser = new PathRecogniser(source);
+  return (part, kind) => {
+    if (ruleKind !== undefined && ruleKind !== kind) return 'no';
+    if (part.type !== 'path') return part.type === 'unknown' && part.mayBe === 'path' ? 'possible' : 'no';
+    const match = recogniser.match(part.names, kind === 'delete' || kind === 'move');
+    // Some other tool may do anything with the path that it is given, so a rule must name its kind to vouch for it.
+    return ruleKind !== undefined || worksOnFiles(kind) ? match : weaker(match, 'likely');
+  };
+}
+
+/** A command rule comes with its `program`, and must be shown no command of another one. */
+export function compileRule({ kind, command, path, then }: Rule): { match: Matcher; program?: string } {
+  if (command !== undefined) {
+    const pattern = parseCommandPattern(command);
+    return { match: commandMatcher(pattern, then === 'allow'), program: pattern.program };
+  }
+  if (path !== undefined) return { match: pathMatcher(path, kind) };
+  return { match: (_part, actual) => (actual === kind ? 'exact' : 'no') };
+}
