@@ -7,8 +7,8 @@ export const MAX_LINE_LENGTH = 128 * 1024;
 /** Levels of the syntax tree, with wrappers. A nested substitution takes five. */
 export const MAX_DEPTH = 64;
 export const MAX_COMMANDS = 512;
-/** The parser's time grows faster than the number of substitutions and here-documents. */
-const MAX_OPENERS = 512;
+/** The parser may scan the whole line again for each substitution and here-document. This bounds the product. */
+const MAX_RESCANNED_CHARACTERS = 16 * MAX_LINE_LENGTH;
 const OPENER = /[$<>]\(|<</;
 
 export interface SimpleCommand {
@@ -77,7 +77,7 @@ class LineReader {
 
   readScript(source: string, depth: number): void {
     if (!this.#affords(source.length)) return;
-    const tooIntricate = source.split(OPENER, MAX_OPENERS + 2).length > MAX_OPENERS + 1;
+    const tooIntricate = (source.split(OPENER).length - 1) * source.length > MAX_RESCANNED_CHARACTERS;
     if (tooIntricate || MISREAD.test(source)) this.giveUp();
     if (!tooIntricate) this.#visit(parse(source), depth);
   }
