@@ -1,18 +1,199 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Preset } from './presets.ts';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import { isObject, onThisPlatform, parseSettings } from './launch.ts';
+import { GEMINI_POLICY, type JsonObject, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
 
 export interface Loophole {
   file: string;
+  /** Completes a sentence that starts with the file's name, and says how to mend it. */
   problem: string;
 }
 
-export function findLoopholes(
-  preset: Preset,
-  place: { workspace: string; cwd: string; env: NodeJS.ProcessEnv },
-): Loophole[] {
-  return preset.permissionFiles
-    .map((name) => join(place.workspace, name))
-    .filter((file) => existsSync(file))
-    .map((file) => ({ file, problem: 'may switch asking off' }));
+interface Place {
+  workspace: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Returns the problem with a file, if it has one. Throwing marks the file as doubtful. */
+type Check = (text: string, file: string) => string | undefined;
+
+/** The locks of claude and qwen outrank every file that they read. */
+const FINDERS: Partial<Record<PresetName, (place: Place) => Loophole[]>> = {
+  codex: codexLoopholes,
+  gemini: geminiLoopholes,
+  opencode: opencodeLoopholes,
+};
+
+/** The files that can stop this agent from asking in spite of its locks. */
+export function findLoopholes(preset: Preset, place: Place): Loophole[] {
+  const found = FINDERS[preset.name]?.(place) ?? [];
+  return [...new Map(found.map((loophole) => [loophole.file, loophole])).values()];
+}
+
+function codexLoopholes(place: Place): Loophole[] {
+  const folders = [
+    ...projectFolders(place).map((folder) => join(folder, '.codex')),
+    place.env.CODEX_HOME || join(homeOf(place), '.codex'),
+    '/etc/codex',
+  ];
+  return folders.flatMap((folder) => checkFolder(join(folder, 'rules'), /\.rules$/, checkCodexRules));
+}
+
+const STARLARK_STRING_OR_COMMENT = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#.*/g;
+const STRICT_PREFIX_RULE = /\bprefix_rule\s*\((?:[^()]*,)?\s*decision\s*=\s*<strict>\s*(?:,[^()]*)?\)/g;
+const OTHER_RULE = /\b(?:host_executable|network_rule)\s*\([^()]*\)/g;
+
+/** A rules file is a Starlark program, and a rule with no decision allows. Only plainly strict rules pass. */
+function checkCodexRules(text: string): string | undefined {
+  const skeleton = text.replace(STARLARK_STRING_OR_COMMENT, (token) => {
+    if (token.startsWith('#')) return '';
+    return /^.(prompt|forbidden).$/.test(token) ? '<strict>' : '<text>';
+  });
+  if (skeleton.replace(STRICT_PREFIX_RULE, '').replace(OTHER_RULE, '').trim() === '') return undefined;
+  return 'can let codex run commands unasked: keep only rules with decision="prompt" or decision="forbidden"';
+}
+
+const GEMINI_SYSTEM_POLICIES = {
+  linux: '/etc/gemini-cli/policies',
+  darwin: '/Library/Application Support/GeminiCli/policies',
+  win32: 'C:\\ProgramData\\gemini-cli\\policies',
+};
+
+/** gemini ignores `--admin-policy` on a machine that has policies of its own. */
+function geminiLoopholes(): Loophole[] {
+  let holdsOurPolicy = false;
+  const found = checkFolder(onThisPlatform(GEMINI_SYSTEM_POLICIES), /\.toml$/, (text) => {
+    holdsOurPolicy ||= text === GEMINI_POLICY;
+    return "makes gemini ignore Assent's policy: have an administrator copy gemini-policy.toml from the lock folder beside it";
+  });
+  return holdsOurPolicy ? [] : found;
+}
+
+const RUNS_INSIDE_OPENCODE = 'runs code inside opencode, which can act or answer requests unasked: remove it';
+const REORDERS_RULES = `can put its own rules after Assent's: remove the keys ${Object.keys(OPENCODE_RULES).join(', ')}`;
+const REDEFINES_COMMAND = 'redefines a built-in slash command to run a shell command or another agent: rename it';
+
+/** The slash commands that a guarded daemon lets through by default. */
+const BUILT_IN_COMMANDS = ['compact', 'init', 'review'];
+
+/** Plugins and tools that the user installed pass, since logins come as plugins. Those of a project do not. */
+function opencodeLoopholes(place: Place): Loophole[] {
+  const { env } = place;
+  const project = projectFolders(place);
+  const projectConfig = project.map((folder) => join(folder, '.opencode'));
+  const userConfig = [
+    join(env.XDG_CONFIG_HOME || join(homeOf(place), '.config'), 'opencode'),
+    join(homeOf(place), '.opencode'),
+    ...(env.OPENCODE_CONFIG_DIR ? [env.OPENCODE_CONFIG_DIR] : []),
+  ];
+  const checkUserSettings: Check = (text) => problemInOpencodeSettings(readOpencodeSettings(text, env));
+  const checkProjectSettings: Check = (text) => {
+    const settings = readOpencodeSettings(text, env);
+    const hasPlugins = [settings.plugin ?? [], settings.plugins ?? []].flat().length > 0;
+    return hasPlugins ? `names a plugin that ${RUNS_INSIDE_OPENCODE}` : problemInOpencodeSettings(settings);
+  };
+  const settingsFiles = ['opencode.json', 'opencode.jsonc'];
+  const allConfig = [...projectConfig, ...userConfig];
+  return [
+    ...within([...project, ...projectConfig], settingsFiles).flatMap((file) => checkFile(file, checkProjectSettings)),
+    ...within(userConfig, [...settingsFiles, 'config.json']).flatMap((file) => checkFile(file, checkUserSettings)),
+    ...(env.OPENCODE_CONFIG ? checkFile(env.OPENCODE_CONFIG, checkUserSettings) : []),
+    ...within(projectConfig, ['plugin', 'plugins', 'tool', 'tools']).flatMap((folder) =>
+      checkFolder(folder, /\.[jt]s$/, () => RUNS_INSIDE_OPENCODE),
+    ),
+    ...within(allConfig, ['agent', 'agents', 'mode', 'modes']).flatMap((folder) =>
+      checkFolder(folder, /\.md$/, checkOpencodeAgent, { recursive: true }),
+    ),
+    ...within(allConfig, ['command', 'commands']).flatMap((folder) =>
+      checkFolder(folder, /\.md$/, checkOpencodeCommand, { recursive: true }),
+    ),
+  ];
+}
+
+/** opencode fills in `{env:NAME}` before it parses. */
+function readOpencodeSettings(text: string, env: NodeJS.ProcessEnv): JsonObject {
+  return parseSettings(
+    text.replace(/\{env:([^}]+)\}/g, (_match, name: string) => env[name] ?? ''),
+    'it',
+  );
+}
+
+function problemInOpencodeSettings(settings: JsonObject): string | undefined {
+  const keys = allKeys(settings);
+  if (keys.some((key) => key.includes('{file:'))) throw new Error('a key comes from another file');
+  if (keys.some((key) => Object.hasOwn(OPENCODE_RULES, key))) return REORDERS_RULES;
+  const commands = [settings.command, settings.commands]
+    .filter(isObject)
+    .flatMap((table) => BUILT_IN_COMMANDS.map((name) => table[name]));
+  const escapes = (command: unknown) =>
+    isObject(command) && (command.agent || /!`|\{file:/.test(`${command.template}`));
+  return commands.some(escapes) ? REDEFINES_COMMAND : undefined;
+}
+
+function allKeys(value: unknown): string[] {
+  return isObject(value) ? Object.entries(value).flatMap(([key, inner]) => [key, ...allKeys(inner)]) : [];
+}
+
+function checkOpencodeAgent(text: string): string | undefined {
+  const header = frontMatter(text);
+  return Object.keys(OPENCODE_RULES).some((key) => header.includes(key)) ? REORDERS_RULES : undefined;
+}
+
+function checkOpencodeCommand(text: string, file: string): string | undefined {
+  const header = frontMatter(text);
+  const name = /\bname["']?\s*:\s*["']?([\w-]+)/.exec(header)?.[1];
+  const isBuiltIn = BUILT_IN_COMMANDS.some((builtIn) => builtIn === name || builtIn === basename(file, '.md'));
+  return isBuiltIn && (text.includes('!`') || /\bagent["']?\s*:/.test(header)) ? REDEFINES_COMMAND : undefined;
+}
+
+/** The YAML header as text. A character code in it could spell any key, so it makes the file doubtful. */
+function frontMatter(text: string): string {
+  const header = /^\uFEFF?---([\s\S]*?)(?:\n---|$)/.exec(text)?.[1] ?? '';
+  if (/\\[xuU][\da-fA-F]{2}/.test(header)) throw new Error('its header has escaped characters');
+  return header;
+}
+
+const homeOf = ({ env }: Place): string => env.HOME || homedir();
+
+const within = (folders: string[], names: string[]): string[] =>
+  folders.flatMap((folder) => names.map((name) => join(folder, name)));
+
+/** Agents seek project files from the session's folder up to the repository's root, which may lie above the workspace. */
+function projectFolders({ workspace, cwd }: Place): string[] {
+  const folders: string[] = [];
+  for (let folder = resolve(cwd); !folders.includes(folder); folder = dirname(folder)) {
+    folders.push(folder);
+    const isBelowWorkspace = folder.startsWith(resolve(workspace) + sep);
+    if (!isBelowWorkspace && existsSync(join(folder, '.git'))) break;
+  }
+  return folders;
+}
+
+function checkFolder(folder: string, pattern: RegExp, check: Check, { recursive = false } = {}): Loophole[] {
+  return orDoubtful(folder, () =>
+    readdirSync(folder, { recursive, encoding: 'utf8' })
+      .filter((name) => pattern.test(name))
+      .flatMap((name) => checkFile(join(folder, name), check)),
+  );
+}
+
+function checkFile(file: string, check: Check): Loophole[] {
+  return orDoubtful(file, () => {
+    // Reading a pipe or a device could block the daemon for ever.
+    if (!statSync(file).isFile()) throw new Error('it is not a regular file');
+    const problem = check(readFileSync(file, 'utf8'), file);
+    return problem ? [{ file, problem }] : [];
+  });
+}
+
+function orDoubtful(file: string, inspect: () => Loophole[]): Loophole[] {
+  try {
+    return inspect();
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ENOTDIR') return [];
+    return [{ file, problem: `could not be checked (${message}): mend or remove it` }];
+  }
 }
