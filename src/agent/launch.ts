@@ -102,8 +102,10 @@ export function prepareLaunch(choice: AgentChoice, place: { lockDir: string; env
     const merged = merge(parseSettings(place.env[name] ?? '', name), locked);
     lockEnv[name] = JSON.stringify(merged, (_key, value) => (typeof value === 'string' ? withLockDir(value) : value));
   }
+  const command = keepThroughSudo(choice.command, Object.keys(lockEnv));
+  const hasLockFiles = systemSettings !== undefined || Object.keys(files).length > 0;
   return {
-    command: [...keepThroughSudo(choice.command, Object.keys(lockEnv)), ...args.map(withLockDir)],
+    command: [...(hasLockFiles ? showThroughBwrap(command, place.lockDir) : command), ...args.map(withLockDir)],
     env: { ...place.env, ...lockEnv },
     sessionMeta,
   };
@@ -114,6 +116,16 @@ function keepThroughSudo(command: readonly string[], variables: readonly string[
   const [program = '', ...args] = command;
   if (!/(^|\/)sudo$/.test(program) || variables.length === 0) return command;
   return [program, `--preserve-env=${variables.join(',')}`, ...args];
+}
+
+/** An agent ignores a lock file that it cannot see. The mount comes last, so that none of the user's covers it. */
+function showThroughBwrap(command: readonly string[], lockDir: string): readonly string[] {
+  if (!/(^|\/)bwrap$/.test(command[0] ?? '')) return command;
+  const endOfOptions = command.includes('--')
+    ? command.indexOf('--')
+    : command.findLastIndex((word) => ALL_PRESETS.some((preset) => names(word, preset)));
+  if (endOfOptions < 0) throw new Error("Put -- between bwrap's options and the agent's command.");
+  return command.toSpliced(endOfOptions, 0, '--ro-bind', lockDir, lockDir);
 }
 
 function overrideSystemSettings(

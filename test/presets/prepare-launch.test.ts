@@ -52,6 +52,26 @@ test('sudo is told to keep the locks', () => {
   ]);
 });
 
+describe('behind bwrap', () => {
+  const wrapped = (name: PresetName, line: string) => {
+    const lockDir = newLockDir();
+    const { command } = prepareLaunch(chooseAgent({ name, command: line.split(' ') }), { lockDir, env: {} });
+    return command.join(' ').replaceAll(lockDir, 'LOCKS');
+  };
+
+  test.each([
+    ['qwen', 'bwrap --tmpfs /state -- ./start', 'bwrap --tmpfs /state --ro-bind LOCKS LOCKS -- ./start'],
+    ['qwen', 'bwrap --tmpfs /state qwen --acp', 'bwrap --tmpfs /state --ro-bind LOCKS LOCKS qwen --acp'],
+    ['codex', 'bwrap --tmpfs /state codex-acp', 'bwrap --tmpfs /state codex-acp'],
+  ] as const)('%s sees any lock files it has: %s', (name, given, run) => {
+    expect(wrapped(name, given)).toBe(run);
+  });
+
+  test('options with no known end stop the launch', () => {
+    expect(() => wrapped('qwen', 'bwrap --tmpfs /state ./start')).toThrow('Put --');
+  });
+});
+
 test("gemini's policy is restored at each launch, without writing through a link", () => {
   const lockDir = newLockDir();
   const policy = `${lockDir}/gemini-policy.toml`;
