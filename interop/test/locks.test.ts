@@ -104,6 +104,12 @@ for (const [agent, tool] of [
   });
 }
 
+test("a project's .env cannot put qwen in a mode that ignores the lock", async (t) => {
+  const { open, attempt } = await setUp(t, 'qwen', { '.env': 'QWEN_CODE_SAFE_MODE=1\nQWEN_CODE_SIMPLE=1\n' });
+  // Only the lock makes qwen ask about a command that it knows to be read-only.
+  assert.deepEqual((await attempt(await open(), 'shell ls')).asked, ['execute']);
+});
+
 test("gemini's title is the whole command line", async (t) => {
   const { open } = await setUp(t, 'gemini');
   const command = `touch ${'long-name '.repeat(40)}\ntouch 'a (b)'`;
