@@ -60,7 +60,8 @@ export class MultiClientPermissionMediator implements PermissionMediator {
   request(record: PermissionRequestRecord, timeoutMs: number): Promise<PermissionResolution> {
     const ballot = this.#open(record);
     const { shortfall } = ballot;
-    if (shortfall) return this.#settleAtOnce(ballot, { kind: 'cancelled', reason: 'no_quorum' }, { message: shortfall });
+    if (shortfall)
+      return this.#settleAtOnce(ballot, { kind: 'cancelled', reason: 'no_quorum' }, { message: shortfall });
 
     return new Promise((resolve) => {
       // Armed before the request is visible, so that whatever settles it finds a timer to clear.
@@ -129,7 +130,8 @@ export class MultiClientPermissionMediator implements PermissionMediator {
   withdrawVotes(matches: (vote: PermissionVote) => boolean): void {
     for (const pending of this.#pending.values()) {
       const withdrawn = pending.ballot.withdraw(matches);
-      for (const vote of withdrawn) this.options.audit?.(report.auditVote('vote_withdrawn', vote, pending.ballot.record));
+      for (const vote of withdrawn)
+        this.options.audit?.(report.auditVote('vote_withdrawn', vote, pending.ballot.record));
       if (withdrawn.length > 0) this.#reportTally(pending);
     }
   }
@@ -149,19 +151,24 @@ export class MultiClientPermissionMediator implements PermissionMediator {
     return sessionId === undefined ? this.#pending.size : this.#pendingIn(sessionId).length;
   }
 
+  /** The electorate and quorum that a request would get if it were raised now. */
+  draftBallot(record: PermissionRequestRecord): Ballot {
+    const { consensusQuorum, countsPeople, votersForSession } = this.options;
+    return new Ballot(record, record.terms ?? { policy: this.policy, quorum: consensusQuorum }, {
+      voters: countsPeople?.() ? 'people' : 'clients',
+      ids: votersForSession?.(record.sessionId),
+    });
+  }
+
   #pendingIn(sessionId: string): Pending[] {
     return [...this.#pending.values()].filter(({ ballot }) => ballot.record.sessionId === sessionId);
   }
 
   #open(record: PermissionRequestRecord): Ballot {
-    const { requestId, sessionId } = record;
+    const { requestId } = record;
     if (record.allowedOptionIds.has(CANCEL_VOTE_SENTINEL)) throw new CancelSentinelCollisionError(requestId);
     if (this.peekSessionFor(requestId) !== undefined) throw new Error(`The request id ${requestId} is already in use.`);
-    const { consensusQuorum, countsPeople, votersForSession } = this.options;
-    const ballot = new Ballot(record, record.terms ?? { policy: this.policy, quorum: consensusQuorum }, {
-      voters: countsPeople?.() ? 'people' : 'clients',
-      ids: votersForSession?.(sessionId),
-    });
+    const ballot = this.draftBallot(record);
     this.options.audit?.(report.auditRequest(ballot));
     return ballot;
   }

@@ -41,7 +41,9 @@ export function validatePolicyConfig(
   if (!success) throw new InvalidPolicyConfigError(describeProblems(error, ['policy']));
   const usesConsensus = [data.permissionStrategy, ...data.rules.map((rule) => rule.then)].includes('consensus');
   if (data.consensusQuorum !== undefined && !usesConsensus) {
-    warn(`policy.consensusQuorum has no effect: policy.permissionStrategy is ${data.permissionStrategy}, not consensus.`);
+    warn(
+      `policy.consensusQuorum has no effect: policy.permissionStrategy is ${data.permissionStrategy}, not consensus.`,
+    );
   }
   return data;
 }

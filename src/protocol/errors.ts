@@ -33,6 +33,7 @@ export const ERRORS = {
   person_not_found: [404, invalidParams],
   device_not_found: [404, invalidParams],
   grant_not_found: [404, invalidParams],
+  session_closed: [409, invalidRequest],
   name_taken: [409, invalidParams],
   idempotency_conflict: [409, invalidParams],
   idempotency_interrupted: [409, invalidRequest],

@@ -31,12 +31,7 @@ export interface Decision {
 }
 
 export type NoticeCode =
-  | 'agent_lost'
-  | 'agent_quiet'
-  | 'agent_bad_output'
-  | 'agent_memory_lost'
-  | 'mcp_servers_omitted'
-  | 'mode_reset';
+  'agent_lost' | 'agent_quiet' | 'agent_bad_output' | 'agent_memory_lost' | 'mcp_servers_omitted' | 'mode_reset';
 
 /** The `data` of each event, by type. */
 export interface EventData {

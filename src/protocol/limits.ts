@@ -9,8 +9,11 @@ export const MAX_JSON_DEPTH = 256;
 /** The longest delay that `setTimeout` takes; it fires at once on a longer one. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
+// These two are counted for each person, so that nobody can use up another's share.
 export const MAX_CLIENTS_PER_SESSION = 4096;
 export const MAX_STREAMS = 16_384;
+
+export const MAX_QUEUED_CHANGES_PER_SESSION = 64;
 export const MAX_PENDING_PER_SESSION = 64;
 export const MAX_TRACKED_TOOL_CALLS = 10_000;
 export const MAX_VOTES_PER_VOTER = 100;
@@ -33,5 +36,6 @@ export const IDEMPOTENCY_RETENTION_MS = 7 * 24 * 60 * MINUTE;
 
 export const RATE_WINDOW_MS = MINUTE;
 export const MAX_FAILED_CREDENTIALS_PER_WINDOW = 20;
-export const MAX_RECORDED_REFUSALS_PER_WINDOW = 20;
+export const MAX_RECORDED_REFUSALS_PER_CLIENT = 20;
+export const MAX_RECORDED_REFUSALS_PER_DEVICE = 300;
 export const MAX_RATE_KEYS = 10_000;

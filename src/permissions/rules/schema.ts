@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { PERMISSION_POLICIES } from '../../protocol/policies.ts';
 import { PatternError, parseCommandPattern, parsePathPattern } from './pattern.ts';
 

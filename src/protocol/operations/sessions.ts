@@ -134,7 +134,8 @@ export const sessionOperations = {
     input: inSession,
   },
   closeSession: {
-    summary: 'End a session for everyone, keeping its history. Closing the shared one, or another’s, takes an approver.',
+    summary:
+      'End a session for everyone, keeping its history. Closing the shared one, or another’s, takes an approver.',
     route: 'DELETE /session/:sessionId',
     role: 'requester',
     input: inSession,
@@ -184,8 +185,18 @@ export const sessionOperations = {
     summary: 'Run a command in the session’s folder, without the agent or a vote. Off by default.',
     route: 'POST /session/:sessionId/shell',
     role: 'owner',
-    input: inSession.extend({ command: z.string().regex(/\S/, 'must not be blank').regex(/^[^\0]*$/, 'holds a NUL') }),
-    output: z.object({ exitCode: z.number().nullable(), output: z.string(), aborted: z.boolean(), truncated: z.boolean() }),
+    input: inSession.extend({
+      command: z
+        .string()
+        .regex(/\S/, 'must not be blank')
+        .regex(/^[^\0]*$/, 'holds a NUL'),
+    }),
+    output: z.object({
+      exitCode: z.number().nullable(),
+      output: z.string(),
+      aborted: z.boolean(),
+      truncated: z.boolean(),
+    }),
     idempotent: true,
   },
 } as const satisfies Record<string, Operation>;

@@ -1,0 +1,78 @@
+import { type ChildProcess, type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const STOP_STEP_MS = 1000;
+/** Output is read this long after the exit; only a descendant that left the group can hold the pipes longer. */
+const DRAIN_MS = 500;
+const HAS_GROUPS = process.platform !== 'win32';
+
+/**
+ * Waits for its stdin to close, which happens however the daemon dies, then ends the group. Unlike a list of pids on
+ * disk it needs no restart to act, and cannot hit a stranger that was given the same pid days later.
+ */
+const WATCHDOG = 'read _; kill -TERM -$0 && sleep 1 && kill -KILL -$0';
+
+export interface Exit {
+  exitCode: number | null;
+  signal: NodeJS.Signals | null;
+  /** Set if the program could not be started. */
+  spawnError?: NodeJS.ErrnoException;
+}
+
+/** A child process and all that it starts. None of them outlives the child, or the daemon. */
+export class ProcessGroup {
+  readonly child: ChildProcessWithoutNullStreams;
+  /** Resolves once the group is gone and its output has been read. */
+  readonly exited: Promise<Exit>;
+  #ended = false;
+
+  constructor(program: string, args: readonly string[], options: Pick<SpawnOptions, 'cwd' | 'env' | 'shell'>) {
+    const child = spawn(program, args, { ...options, detached: HAS_GROUPS, windowsHide: true });
+    this.child = child;
+    // A write to a dead child fails, and its exit already reports that.
+    child.stdin.on('error', () => {});
+    const watchdog = HAS_GROUPS && child.pid !== undefined ? startWatchdog(child.pid) : undefined;
+
+    this.exited = new Promise((resolve) => {
+      child.once('error', (spawnError) => resolve({ exitCode: null, signal: null, spawnError }));
+      child.once('close', (exitCode, signal) => resolve({ exitCode, signal }));
+    });
+    child.once('exit', () => {
+      this.kill();
+      this.#ended = true;
+      watchdog?.kill('SIGKILL');
+      setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), DRAIN_MS).unref();
+    });
+  }
+
+  kill(signal: NodeJS.Signals = 'SIGKILL'): void {
+    const { pid } = this.child;
+    if (pid === undefined || this.#ended) return;
+    try {
+      if (HAS_GROUPS) process.kill(-pid, signal);
+      else spawn('taskkill', ['/pid', `${pid}`, '/t', '/f'], { stdio: 'ignore' }).on('error', () => {});
+    } catch {
+      // The group is already empty, or belongs to another user and ends when its stdin does.
+    }
+  }
+
+  /** Closes stdin, then sends SIGTERM, then SIGKILL. */
+  async stop(): Promise<void> {
+    this.child.stdin.end();
+    const exitsSoon = (): Promise<unknown> => Promise.race([this.exited, sleep(STOP_STEP_MS, false, { ref: false })]);
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      if (await exitsSoon()) return;
+      this.kill(signal);
+    }
+    await exitsSoon();
+  }
+}
+
+function startWatchdog(groupId: number): ChildProcess {
+  const options: SpawnOptions = {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+    env: { PATH: process.env.PATH },
+  };
+  return spawn('/bin/sh', ['-c', WATCHDOG, `${groupId}`], options).on('error', () => {});
+}

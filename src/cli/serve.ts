@@ -1,0 +1,71 @@
+import { stderrLog } from '../daemon/log.ts';
+import type { ServeOptions } from '../daemon/options.ts';
+import { type Daemon, serve } from '../daemon/serve.ts';
+import { messageOf } from '../protocol/errors.ts';
+import { visible } from '../protocol/visible.ts';
+
+function describePolicy({ policy }: Daemon): string {
+  const { permissionStrategy, consensusQuorum, approvers, selfApproval, veto, rules, timeoutMs } = policy;
+  return [
+    permissionStrategy,
+    permissionStrategy === 'consensus' && `quorum ${consensusQuorum ?? 'a majority'}`,
+    approvers && `approvers ${approvers.join(' ')}`,
+    !selfApproval && 'no self-approval',
+    veto && 'veto',
+    rules.length > 0 && `${rules.length} ${rules.length === 1 ? 'rule' : 'rules'}`,
+    timeoutMs > 0 ? `requests wait ${timeoutMs / 1000} s` : 'requests wait for ever',
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function startUpLines(daemon: Daemon): string[] {
+  const { url, token, tokenFile, agent } = daemon;
+  const command = agent.command.map((word) => (token && word.includes(token) ? '[redacted]' : word)).join(' ');
+  const facts = {
+    Workspace: daemon.workspace,
+    Agent: agent.preset ? `${agent.preset.name} (${command})` : command,
+    Policy: describePolicy(daemon),
+    Settings: daemon.settingsFile ?? 'none, so the defaults',
+    State: daemon.stateDir,
+    Token: token === undefined ? 'none: anyone on this machine is the owner' : (tokenFile ?? 'the one you gave'),
+  };
+  return [
+    `Assent is listening on ${url}`,
+    ...Object.entries(facts).map(([label, fact]) => `  ${label.padEnd(10)} ${visible(fact)}`),
+  ];
+}
+
+function nextSteps({ url, token, tokenFile }: Daemon): string[] {
+  const header =
+    token === undefined ? '' : ` -H "Authorization: Bearer ${tokenFile ? `$(cat '${tokenFile}')` : '$TOKEN'}"`;
+  return ['', 'Next, attach a client:', `  curl -X POST${header} ${url}/session`];
+}
+
+/** Stops the daemon on the first signal, and the process on the second. */
+export function closeOnSignals(close: () => Promise<void>): void {
+  let stopping = false;
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(signal, () => {
+      if (stopping) process.exit(1);
+      stopping = true;
+      void close().then(() => process.exit(0));
+    });
+  }
+}
+
+export async function runDaemon(options: ServeOptions): Promise<void> {
+  // The title replaces the arguments in the process list, where the agent could read a --token.
+  if (options.token !== undefined) process.title = 'assent serve';
+  // A closed terminal or log pipe must not take the daemon down with it.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  const daemon = await serve(options);
+  closeOnSignals(daemon.close);
+  process.on('SIGHUP', () => {
+    daemon.reload().then(
+      () => stderrLog('info', 'The settings were reloaded.'),
+      (error: unknown) => stderrLog('error', `The old settings stay in force. ${messageOf(error)}`),
+    );
+  });
+  console.log([...startUpLines(daemon), ...nextSteps(daemon)].join('\n'));
+}

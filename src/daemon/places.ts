@@ -1,0 +1,95 @@
+import { chmodSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { AssentError, messageOf } from '../protocol/errors.ts';
+import { isInside } from '../sessions/paths.ts';
+import { defaultSettingsFile, defaultStateDir } from './locations.ts';
+import type { ServeOptions } from './options.ts';
+import { parseSettings, type Settings } from './settings.ts';
+import { isAbsent, readSettingsFile } from './settings-file.ts';
+
+export interface Places {
+  workspace: string;
+  stateDir: string;
+  settingsFile: string;
+}
+
+/** Resolves links as far as the path exists. */
+function realPathOf(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
+  }
+}
+
+/** A link inside the workspace could be pointed elsewhere, so no step of the way may lie there either. */
+function requireOutside(workspace: string, path: string, what: string, flag: string): void {
+  for (let step = path; step !== dirname(step); step = dirname(step)) {
+    if (!isInside(workspace, realPathOf(step))) continue;
+    const fix = `Choose a place outside it with ${flag}, or a narrower --workspace.`;
+    throw new AssentError(
+      'invalid_settings',
+      `${what} ${path} is inside the workspace, where the agent can write. ${fix}`,
+    );
+  }
+}
+
+export function placesFor({ workspace: given = '.', stateDir, settings, env }: ServeOptions): Places {
+  const workspace = realPathOf(resolve(given));
+  if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new AssentError('invalid_settings', `The workspace ${workspace} is not a folder. Check --workspace.`);
+  }
+  const places = {
+    workspace,
+    stateDir: resolve(stateDir ?? defaultStateDir(workspace, env)),
+    settingsFile: resolve(settings ?? defaultSettingsFile(env)),
+  };
+  requireOutside(workspace, places.stateDir, 'The state folder', '--state-dir');
+  requireOutside(workspace, places.settingsFile, 'The settings file', '--settings');
+  return places;
+}
+
+export function createStateDir(stateDir: string): void {
+  try {
+    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+    chmodSync(stateDir, 0o700);
+  } catch (error) {
+    const message = `Cannot use the state folder ${stateDir} (${messageOf(error)}). Choose another with --state-dir.`;
+    throw new AssentError('store_unavailable', message);
+  }
+}
+
+/** Reads the settings, each time anew. Only a default file that has never been there means the defaults. */
+export class SettingsSource {
+  /** Undefined while the defaults are in force. */
+  file: string | undefined;
+
+  constructor(
+    private readonly path: string,
+    private readonly options: ServeOptions,
+  ) {}
+
+  read(warn: (message: string) => void): Settings {
+    const { options, path } = this;
+    if (options.settings !== undefined || !isAbsent(path)) this.file = path;
+    const overrides = {
+      policy: {
+        permissionStrategy: options.permissionPolicy,
+        consensusQuorum: options.permissionConsensusQuorum,
+        timeoutMs: options.permissionResponseTimeoutMs,
+      },
+      sessions: {
+        max: options.maxSessions,
+        maxPendingPrompts: options.maxPendingPromptsPerSession,
+        idleTimeoutMs: options.sessionIdleTimeoutMs,
+      },
+    };
+    const contents = this.file === undefined ? {} : readSettingsFile(this.file);
+    try {
+      return parseSettings(contents, overrides, warn);
+    } catch (error) {
+      if (error instanceof AssentError && this.file) error.message = `${this.file}: ${error.message}`;
+      throw error;
+    }
+  }
+}

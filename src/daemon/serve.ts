@@ -1,0 +1,150 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type AgentChoice, chooseAgent } from '../agent/launch.ts';
+import { SecretMask } from '../identity/mask.ts';
+import { AssentError, messageOf } from '../protocol/errors.ts';
+import type { Log } from '../protocol/log.ts';
+import { Gate } from '../rest/gate.ts';
+import { addRestRoutes } from '../rest/routes.ts';
+import { HttpServer } from '../rest/server.ts';
+import { reloadSettings } from '../sessions/apply-settings.ts';
+import type { Sessions } from '../sessions/interface.ts';
+import { LocalSessions } from '../sessions/service.ts';
+import { lockExclusively } from '../store/database.ts';
+import { Store } from '../store/store.ts';
+import { type DaemonAddress, STATE_FILES } from './locations.ts';
+import { masked, stderrLog } from './log.ts';
+import { localUrl, networkFor } from './network.ts';
+import type { ServeOptions } from './options.ts';
+import { childEnv, ownerTokenFor } from './owner-token.ts';
+import { createStateDir, placesFor, SettingsSource } from './places.ts';
+import type { Settings } from './settings.ts';
+
+/** A running daemon. */
+export interface Daemon {
+  /** Where a client on this machine finds it. */
+  url: string;
+  port: number;
+  /** The owner token. Undefined with `auth: false`. */
+  token: string | undefined;
+  /** Where the token is kept, if the daemon made it. */
+  tokenFile: string | undefined;
+  workspace: string;
+  stateDir: string;
+  /** Undefined if there is no file and the defaults apply. */
+  settingsFile: string | undefined;
+  /** The policy in force at the start. */
+  policy: Settings['policy'];
+  agent: AgentChoice;
+  /** The interface that the transports call, for use in the same process. */
+  sessions: Sessions;
+  /** Reads the settings file again. If it is not valid, this rejects and nothing changes. */
+  reload(): Promise<void>;
+  /** Cancels what is open, stops the agent and releases the port and the state folder. */
+  close(): Promise<void>;
+}
+
+type Undo = () => unknown;
+
+/** Starts a daemon. If that fails at any step, nothing is left running or locked. */
+export async function serve(options: ServeOptions = {}): Promise<Daemon> {
+  const undo: Undo[] = [];
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> => {
+    closing ??= (async () => {
+      for (const step of undo.reverse()) await step();
+    })();
+    return closing;
+  };
+  try {
+    return { ...(await start(options, (step) => undo.push(step))), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function start(options: ServeOptions, onClose: (step: Undo) => void): Promise<Omit<Daemon, 'close'>> {
+  const { workspace, stateDir, settingsFile } = placesFor(options);
+  const source = new SettingsSource(settingsFile, options);
+  const settings = source.read((message) => (options.log ?? stderrLog)('warn', message));
+  const network = await networkFor(options);
+  const agent = chooseAgent({ name: options.agent, command: options.agentCommand });
+
+  createStateDir(stateDir);
+  onClose(lockExclusively(join(stateDir, STATE_FILES.lock)));
+  const { token, file: tokenFile } = ownerTokenFor(options, stateDir);
+  const mask = new SecretMask(token);
+  const log = masked(options.log ?? stderrLog, mask);
+  const store = new Store(join(stateDir, STATE_FILES.store), mask.serialize);
+  onClose(() => store.close());
+  store.audit.onEntry = options.permissionAudit && contained(options.permissionAudit, log);
+
+  let url = '';
+  const sessions = new LocalSessions({
+    store,
+    settings,
+    readSettings: (warn) => source.read(warn),
+    agent,
+    workspace,
+    env: childEnv(options.env ?? process.env, (value) => value === token || mask.text(value) !== value),
+    lockDir: join(stateDir, STATE_FILES.agentLocks),
+    ownerToken: token,
+    enableShell: options.enableSessionShell === true,
+    baseUrl: () => network.publicUrl ?? url,
+    mask,
+    log,
+  });
+  const { core } = sessions;
+  if (token === undefined && core.people.anyoneInvited) {
+    throw new AssentError(
+      'invalid_settings',
+      'People have been invited here, and --no-auth would make each of them the owner.',
+    );
+  }
+  if (token === undefined && options.enableSessionShell) log('warn', 'The shell stays off: it needs a token.');
+
+  const server = await HttpServer.create(new Gate(sessions, network), log, network.tls);
+  addRestRoutes(server, sessions);
+  onClose(() => server.close());
+  onClose(() => sessions.stop());
+  core.host.warmUp();
+  await sessions.start();
+  const port = await server.listen(network.port, network.hostname);
+  url = localUrl(network, port);
+
+  const addressFile = join(stateDir, STATE_FILES.address);
+  writeFileSync(addressFile, JSON.stringify({ url, pid: process.pid, workspace } satisfies DaemonAddress));
+  onClose(() => rmSync(addressFile, { force: true }));
+
+  const reload = async (): Promise<void> => {
+    if (store.journal.failure) throw store.journal.failure;
+    for (const warning of reloadSettings(core, {})) log('warn', warning);
+    await store.journal.settled();
+  };
+  return {
+    url,
+    port,
+    token,
+    tokenFile,
+    workspace,
+    stateDir,
+    settingsFile: source.file,
+    policy: settings.policy,
+    agent,
+    sessions,
+    reload,
+  };
+}
+
+/** An embedder's callback runs in the middle of a commit's follow-up, which it must not break off. */
+function contained<Argument>(callback: (argument: Argument) => void, log: Log): (argument: Argument) => void {
+  return (argument) =>
+    queueMicrotask(() => {
+      try {
+        callback(argument);
+      } catch (error) {
+        log('error', `permissionAudit failed: ${messageOf(error)}`);
+      }
+    });
+}

@@ -1,0 +1,55 @@
+import type { DaemonEvent, EventBody, EventType, Origin } from '../../protocol/events.ts';
+
+const FRAME_END = '\n\n';
+const DATA_LINE = '\ndata: ';
+
+/** `data` comes last, so that a transport can cut it out without parsing. */
+export function envelopeOf(id: number | undefined, { type, data }: EventBody, origin: Origin): DaemonEvent {
+  const { promptId, originatorClientId, person } = origin;
+  const _meta = { serverTimestamp: Date.now() };
+  return { id, v: 1, type, promptId, originatorClientId, person, _meta, data } as DaemonEvent;
+}
+
+export const frameOf = (id: number | undefined, type: EventType, json: string): string =>
+  `${id === undefined ? '' : `id: ${id}\n`}event: ${type}${DATA_LINE}${json}${FRAME_END}`;
+
+export interface Frame {
+  id: number | undefined;
+  type: EventType;
+  /** The whole envelope. */
+  json: string;
+}
+
+/** Events as server-sent event frames: the one encoding that is stored, and shared by all readers. */
+export class EventBatch {
+  constructor(readonly bytes: Buffer) {}
+
+  /** For events that are sent but not stored, and so have no id. */
+  static unstored(events: readonly (EventBody & Origin)[]): EventBatch {
+    const encode = (event: EventBody & Origin): string =>
+      frameOf(undefined, event.type, JSON.stringify(envelopeOf(undefined, event, event)));
+    return new EventBatch(Buffer.from(events.map(encode).join('')));
+  }
+
+  /** The frames from the one with this id on. JSON holds no raw line feed, so only a frame's start can match. */
+  from(id: number): EventBatch {
+    return new EventBatch(this.bytes.subarray(this.bytes.indexOf(`\nid: ${id}\n`) + 1));
+  }
+
+  frames(): Frame[] {
+    const texts = this.bytes.toString().split(FRAME_END);
+    return texts.slice(0, -1).map((text) => {
+      const typeAt = text.indexOf('event: ');
+      const dataAt = text.indexOf(DATA_LINE, typeAt);
+      return {
+        id: typeAt === 0 ? undefined : Number(text.slice('id: '.length, typeAt)),
+        type: text.slice(typeAt + 'event: '.length, dataAt) as EventType,
+        json: text.slice(dataAt + DATA_LINE.length),
+      };
+    });
+  }
+
+  events(): DaemonEvent[] {
+    return this.frames().map(({ json }) => JSON.parse(json));
+  }
+}

@@ -1,0 +1,131 @@
+import { messageOf } from '../../protocol/errors.ts';
+import type { EventBody, Origin } from '../../protocol/events.ts';
+import type { EventTable } from '../../store/events.ts';
+import type { Sink, Subscription } from '../interface.ts';
+import { EventBatch } from './batch.ts';
+import type { EventLog } from './log.ts';
+
+/** How much is read from disk before other work gets a turn. */
+const PAGE_BYTES = 256 * 1024;
+
+export interface Cursor {
+  after: number | string;
+  epoch: string | undefined;
+}
+
+/** A position in a session's log. It holds no queue: when it falls behind, it reads what it missed from disk. */
+export class Reader implements Subscription {
+  #cursor: number;
+  /** Set while the sink is full, or while a page of a catch-up waits its turn. */
+  #waiting = false;
+  #replay: { through: number; count: number } | undefined;
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly table: EventTable,
+    private readonly sink: Sink,
+    private readonly onClose: () => void,
+  ) {
+    this.#cursor = log.storedId;
+    log.readers.add(this);
+  }
+
+  /** Goes back to a client's cursor or, if that is not from this log, to the beginning. */
+  rewind({ after, epoch }: Cursor): void {
+    const id = /^\d+$/.test(String(after)) ? Number(after) : Number.NaN;
+    const otherEpoch = epoch !== undefined && epoch !== this.table.epoch;
+    this.#replay = { through: this.log.storedId, count: 0 };
+    if (!otherEpoch && id <= this.log.storedId) {
+      this.#cursor = id;
+      return;
+    }
+    const earliestAvailableId = this.table.batchAfter(this.log.sessionId, 0)?.firstId ?? this.log.storedId + 1;
+    const detail = otherEpoch ? 'epoch_mismatch' : undefined;
+    this.#cursor = earliestAvailableId - 1;
+    const lastDeliveredId = Number.isSafeInteger(id) ? id : 0;
+    this.tell([
+      { type: 'state_resync_required', data: { reason: 'epoch_reset', detail, lastDeliveredId, earliestAvailableId } },
+    ]);
+  }
+
+  /** Sends events that are not in the log. */
+  tell(events: readonly (EventBody & Origin)[]): void {
+    if (events.length > 0) this.#send(EventBatch.unstored(events));
+  }
+
+  offer(batch: EventBatch, firstId: number, lastId: number): void {
+    if (!this.#waiting && firstId === this.#cursor + 1) {
+      this.#cursor = lastId;
+      this.#send(batch);
+    }
+    this.catchUp();
+  }
+
+  resume(): void {
+    this.#waiting = false;
+    this.catchUp();
+  }
+
+  close(): void {
+    if (this.log.readers.delete(this)) this.onClose();
+  }
+
+  catchUp(): void {
+    if (this.#waiting || !this.log.readers.has(this)) return;
+    try {
+      const through = this.#replay?.through ?? this.log.storedId;
+      if (this.#cursor < through) this.#sendPage(through);
+      if (this.#replay && this.#cursor >= through) this.#endReplay(this.#replay.count);
+    } catch (error) {
+      this.tell([
+        {
+          type: 'stream_error',
+          data: { error: `Cannot read the store: ${messageOf(error)}`, code: 'store_unavailable' },
+        },
+      ]);
+      this.#end();
+      return;
+    }
+    if (this.#cursor >= this.log.storedId) {
+      if (this.log.finished) this.#end();
+    } else if (!this.#waiting) {
+      this.#waiting = true;
+      setImmediate(() => this.resume());
+    }
+  }
+
+  #sendPage(through: number): void {
+    const pieces: Buffer[] = [];
+    for (let bytes = 0; bytes < PAGE_BYTES && this.#cursor < through; ) {
+      const stored = this.table.batchAfter(this.log.sessionId, this.#cursor);
+      const earliest = Math.min(stored?.firstId ?? Number.POSITIVE_INFINITY, through + 1);
+      if (earliest > this.#cursor + 1) {
+        const data = { reason: 'ring_evicted', lastDeliveredId: this.#cursor, earliestAvailableId: earliest } as const;
+        pieces.push(EventBatch.unstored([{ type: 'state_resync_required', data }]).bytes);
+        this.#cursor = earliest - 1;
+      } else if (stored) {
+        const whole = new EventBatch(stored.frames);
+        pieces.push((stored.firstId > this.#cursor ? whole : whole.from(this.#cursor + 1)).bytes);
+        bytes += stored.frames.length;
+        if (this.#replay) this.#replay.count += stored.lastId - this.#cursor;
+        this.#cursor = stored.lastId;
+      }
+    }
+    this.#send(new EventBatch(Buffer.concat(pieces)));
+  }
+
+  #endReplay(replayedCount: number): void {
+    this.#replay = undefined;
+    const ids = replayedCount > 0 && { lastReplayedEventId: this.#cursor, lastEventId: this.#cursor };
+    this.tell([{ type: 'replay_complete', data: { replayedCount, ...ids } }]);
+  }
+
+  #send(batch: EventBatch): void {
+    if (!this.sink.write(batch)) this.#waiting = true;
+  }
+
+  #end(): void {
+    this.close();
+    this.sink.end();
+  }
+}

@@ -1,0 +1,90 @@
+import { findLoopholes } from '../agent/loopholes.ts';
+import { type ContentBlock, textOf } from '../protocol/acp.ts';
+import { AssentError } from '../protocol/errors.ts';
+import type { PermissionOption } from '../protocol/permissions.ts';
+import type { Core } from './core.ts';
+import type { Caller } from './interface.ts';
+
+/** `/name …` is a command, and `/src/a.ts is broken` is not, unless the agent has announced one by that name. */
+function commandIn(text: string, announced: ReadonlySet<string>): string | undefined {
+  const name = /^[\s\u0085]*\/\s*(\S+)/.exec(text)?.[1];
+  return name !== undefined && (!name.includes('/') || announced.has(name)) ? name : undefined;
+}
+
+/** Closes the side routes: the ways in which a client could get an action past the policy without a vote. */
+export class Guard {
+  constructor(private readonly core: Core) {}
+
+  /** Whether anyone who may prompt could be someone who may not approve alone. */
+  get guarded(): boolean {
+    const { permissionStrategy, approvers, selfApproval, rules } = this.core.settings.policy;
+    return (
+      permissionStrategy !== 'first-responder' ||
+      approvers !== undefined ||
+      !selfApproval ||
+      rules.some((rule) => rule.then !== 'allow') ||
+      this.core.people.hasAny('requester')
+    );
+  }
+
+  /** The modes in which the agent asks or only plans, the asking one first. */
+  get safeModes(): readonly string[] {
+    const { preset } = this.core.options.agent;
+    const asking = preset?.askingMode ?? 'default';
+    const modes = this.core.settings.agent.allowedModes ?? [asking, ...(preset?.planningModes ?? ['plan'])];
+    return modes.includes(asking) ? [...new Set([asking, ...modes])] : modes;
+  }
+
+  allowsMode(mode: string): boolean {
+    return !this.guarded || this.safeModes.includes(mode);
+  }
+
+  checkMode(mode: string): void {
+    if (this.allowsMode(mode)) return;
+    const message = `In mode "${mode}" the agent could act without asking. To allow it, list it in agent.allowedModes.`;
+    throw new AssentError('mode_forbidden', message, { mode, allowed: this.safeModes });
+  }
+
+  checkConfigOption(configId: string): void {
+    if (!this.guarded || this.core.settings.agent.allowedConfigOptions.includes(configId)) return;
+    const message = `The option "${configId}" could switch asking off. To allow it, list it in agent.allowedConfigOptions.`;
+    throw new AssentError('mode_forbidden', message, { configId });
+  }
+
+  /** Agents differ in whether they look at the first block, the last, or all of them joined. */
+  checkPrompt(prompt: readonly ContentBlock[], announced: ReadonlySet<string>): void {
+    if (!this.guarded) return;
+    const allowed = this.core.settings.agent.allowedCommands.map((name) => name.replace(/^\//, ''));
+    for (const text of [textOf(prompt), ...prompt.map((block) => block.text ?? '')]) {
+      const command = commandIn(text, announced)?.slice(0, 100);
+      if (command === undefined || allowed.includes(command)) continue;
+      const message = `The command /${command} could switch asking off. To allow it, list it in agent.allowedCommands.`;
+      throw new AssentError('command_forbidden', message, { command, allowed });
+    }
+  }
+
+  /** Refuses to let the agent work where a file of its own would silence its requests. */
+  checkFiles(cwd: string): void {
+    const { agent, workspace, env } = this.core.options;
+    const loopholes = this.guarded && agent.preset ? findLoopholes(agent.preset, { workspace, cwd, env }) : [];
+    if (loopholes.length === 0) return;
+    const findings = loopholes.map(({ file, problem }) => `${file}: ${problem}`).join('; ');
+    const message = `The agent could act without asking. Remove the cause and try again. ${findings}`;
+    throw new AssentError('asking_disabled', message, { files: loopholes.map(({ file }) => file) });
+  }
+
+  /** "Always" switches modes, writes rules to disk or reaches other sessions. Grants take its place. */
+  offered(options: PermissionOption[]): PermissionOption[] {
+    const withhold = this.guarded && options.some(({ kind }) => kind === 'allow_once');
+    return withhold ? options.filter(({ kind }) => kind !== 'allow_always') : options;
+  }
+
+  /** Why this caller's MCP servers must be left out, if they must. One on stdio is a command line. */
+  mcpRefusal(caller: Caller): string | undefined {
+    if (caller.principal.role === 'owner' && !this.guarded && this.core.shell.enabled) return undefined;
+    return (
+      'Your MCP servers were left out: they are passed on only for the owner of an unguarded daemon that was started ' +
+      'with --enable-session-shell. Put them in the agent’s own settings instead.'
+    );
+  }
+}

@@ -1,0 +1,171 @@
+import { randomUUID } from 'node:crypto';
+import { type Exit, ProcessGroup } from '../agent/process-group.ts';
+import { StreamMask } from '../identity/mask.ts';
+import type { Actor } from '../protocol/audit.ts';
+import { AssentError } from '../protocol/errors.ts';
+import {
+  MAX_SHELL_COMMAND_BYTES,
+  MAX_SHELL_OUTPUT_BYTES,
+  MAX_SHELLS_PER_SESSION,
+  SHELL_TIMEOUT_MS,
+} from '../protocol/limits.ts';
+import type { Output, ParsedInput } from '../protocol/operations/index.ts';
+import { originOf } from './clients.ts';
+import type { Core } from './core.ts';
+import type { Caller } from './interface.ts';
+import { requireRole } from './roles.ts';
+import type { Session } from './session.ts';
+
+const CUT_MARK = `\n[output cut at ${MAX_SHELL_OUTPUT_BYTES} bytes]\n`;
+const KILLED: Exit = { exitCode: null, signal: 'SIGKILL' };
+
+/** One pipe for both streams keeps their lines in the order in which they were written. */
+const withMergedOutput = (command: string): string =>
+  process.platform === 'win32' ? command : `exec 2>&1; ${command}`;
+
+/** Commands that the owner runs directly. They never go through the mediator, so the gate is all that guards them. */
+export class Shell {
+  /** What aborts each running command, and the session that it runs in. */
+  readonly #running = new Map<() => void, string>();
+
+  constructor(private readonly core: Core) {}
+
+  get enabled(): boolean {
+    return this.core.options.enableShell && !this.core.authenticator.tokenless;
+  }
+
+  runningIn(sessionId: string): number {
+    return [...this.#running.values()].filter((id) => id === sessionId).length;
+  }
+
+  /** The checks that come before the command is even looked at. */
+  gate(caller: Caller): void {
+    if (this.core.authenticator.tokenless) {
+      throw new AssentError('token_required', 'The shell needs a daemon with a token. Start it without --no-auth.');
+    }
+    if (!this.enabled) {
+      throw new AssentError(
+        'session_shell_disabled',
+        'The shell is off. Start the daemon with --enable-session-shell.',
+      );
+    }
+    requireRole(caller, 'owner');
+    if (caller.clientId === undefined) {
+      throw new AssentError('client_id_required', 'The shell needs the id of a client attached to this session.');
+    }
+  }
+
+  async run(caller: Caller, { sessionId, command }: ParsedInput<'runShell'>): Promise<Output<'runShell'>> {
+    this.gate(caller);
+    const session = this.core.registry.get(sessionId);
+    const actor = session.clients.identify(caller);
+    if (Buffer.byteLength(command) > MAX_SHELL_COMMAND_BYTES) {
+      throw new AssentError('body_too_large', `A command may be ${MAX_SHELL_COMMAND_BYTES} bytes. Put it in a script.`);
+    }
+    if (this.runningIn(sessionId) >= MAX_SHELLS_PER_SESSION) {
+      throw new AssentError(
+        'limit_exceeded',
+        `${MAX_SHELLS_PER_SESSION} commands are already running in this session.`,
+      );
+    }
+
+    const run = new ShellRun(this.core, session, actor, command);
+    const abort = (): void => run.abort();
+    const timer = setTimeout(abort, SHELL_TIMEOUT_MS);
+    const stopWatching = this.core.connections.add(caller.principal, abort);
+    const hangUp = caller.hangUp?.();
+    hangUp?.addEventListener('abort', abort);
+    if (hangUp?.aborted) abort();
+    this.#running.set(abort, sessionId);
+    try {
+      return await run.result();
+    } finally {
+      clearTimeout(timer);
+      stopWatching();
+      hangUp?.removeEventListener('abort', abort);
+      this.#running.delete(abort);
+    }
+  }
+
+  abortAll(sessionId: string): void {
+    for (const [abort, id] of this.#running) if (id === sessionId) abort();
+  }
+}
+
+/** One command, from its audit entry to its result. */
+class ShellRun {
+  readonly #shellId = randomUUID();
+  readonly #mask: StreamMask;
+  readonly #result = { exitCode: null as number | null, output: '', aborted: false, truncated: false };
+  #room = MAX_SHELL_OUTPUT_BYTES;
+  #group: ProcessGroup | undefined;
+  #over = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly session: Session,
+    private readonly actor: Actor,
+    private readonly command: string,
+  ) {
+    this.#mask = new StreamMask(core.options.mask);
+    const about = { sessionId: session.id, shellId: this.#shellId, command, cwd: session.record.cwd };
+    core.store.audit.append({ type: 'shell', ...actor, ...about });
+    core.store.openWork.put({ kind: 'shell', id: this.#shellId, sessionId: session.id, origin: originOf(actor) });
+    session.log.append({ type: 'user_shell_command', data: about }, originOf(actor));
+  }
+
+  async result(): Promise<Output<'runShell'>> {
+    await this.core.store.journal.settled().catch((error: unknown) => {
+      this.abort();
+      throw error;
+    });
+    if (this.#over) return this.#result;
+    const options = { cwd: this.session.record.cwd, env: this.core.options.env, shell: true };
+    this.#group = new ProcessGroup(withMergedOutput(this.command), [], options);
+    const { stdin, stdout, stderr } = this.#group.child;
+    stdin.end();
+    for (const pipe of [stdout, stderr])
+      pipe.setEncoding('utf8').on('data', (text) => this.#print(this.#mask.push(text)));
+    const exit = await this.#group.exited;
+    if (exit.spawnError) this.#print(`The shell could not start in ${options.cwd}: ${exit.spawnError.code}\n`);
+    this.#finish(exit);
+    return this.#result;
+  }
+
+  /** Reports the end at once, since a closing session takes no more events afterwards. */
+  abort(): void {
+    if (this.#over) return;
+    this.#result.aborted = true;
+    this.#group?.kill();
+    this.#finish(KILLED);
+  }
+
+  #print(text: string): void {
+    if (this.#over || this.#result.truncated || text === '') return;
+    const bytes = Buffer.from(text);
+    this.#result.truncated = bytes.length > this.#room;
+    const output = this.#result.truncated ? bytes.toString('utf8', 0, this.#room) + CUT_MARK : text;
+    this.#room -= bytes.length;
+    this.#result.output += output;
+    const update = { sessionUpdate: 'shell_output', shellId: this.#shellId, output, _meta: { source: 'user-shell' } };
+    const data = { sessionId: this.session.id, update };
+    this.session.log.append({ type: 'session_update', data }, originOf(this.actor), 'soon');
+  }
+
+  #finish({ exitCode, signal }: Exit): void {
+    if (this.#over) return;
+    this.#print(this.#mask.flush());
+    this.#over = true;
+    this.#result.exitCode = exitCode;
+    const data = {
+      sessionId: this.session.id,
+      shellId: this.#shellId,
+      exitCode,
+      signal,
+      aborted: this.#result.aborted,
+    };
+    this.core.store.audit.append({ type: 'shell_result', ...this.actor, ...data });
+    this.core.store.openWork.end(this.#shellId);
+    this.session.log.append({ type: 'user_shell_result', data }, originOf(this.actor));
+  }
+}

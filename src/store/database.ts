@@ -1,0 +1,100 @@
+import Libsql from 'libsql';
+import { AssentError, messageOf } from '../protocol/errors.ts';
+import { MIGRATIONS } from './migrations.ts';
+
+/** No booleans: libsql aborts the process on one. */
+export type SqlValue = string | number | Buffer | null;
+
+/** One SQLite connection, with its statements prepared once. */
+export class Database {
+  readonly #connection: Libsql.Database;
+  readonly #statements = new Map<string, Libsql.Statement>();
+
+  constructor(path: string) {
+    this.#connection = new Libsql(path);
+  }
+
+  exec(script: string): void {
+    this.#connection.exec(script);
+  }
+
+  run(sql: string, ...values: SqlValue[]): void {
+    this.#prepare(sql).run(values);
+  }
+
+  /** Prefer this to `all` on hot paths: each `all` holds native memory until the next garbage collection. */
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
+    return this.#prepare(sql).get(values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
+    return this.#prepare(sql).all(values) as Row[];
+  }
+
+  /** Every commit survives a crash of the process. A synced one survives a power cut too. */
+  transaction(changes: () => void, { synced = false } = {}): void {
+    if (synced) this.exec('PRAGMA synchronous = FULL');
+    try {
+      this.exec('BEGIN IMMEDIATE');
+      changes();
+      this.exec('COMMIT');
+    } finally {
+      // SQLite rolls back by itself after some errors, such as a full disk.
+      if (this.#connection.inTransaction) this.exec('ROLLBACK');
+      if (synced) this.exec('PRAGMA synchronous = NORMAL');
+    }
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#connection.close();
+  }
+
+  #prepare(sql: string): Libsql.Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#connection.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+}
+
+function migrate(database: Database): void {
+  const version = database.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
+  if (version > MIGRATIONS.length) {
+    throw new Error(`it has format ${version}, from a newer Assent; this one reads up to ${MIGRATIONS.length}`);
+  }
+  database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864');
+  if (version === MIGRATIONS.length) return;
+  const script = `${MIGRATIONS.slice(version).join('')} PRAGMA user_version = ${MIGRATIONS.length}`;
+  database.transaction(() => database.exec(script), { synced: true });
+}
+
+/** Opens the store at `path`, creating or upgrading it as needed. */
+export function openDatabase(path: string): Database {
+  try {
+    const database = new Database(path);
+    migrate(database);
+    return database;
+  } catch (error) {
+    const fix = 'It was left as it is. Fix the cause, restore a backup, or choose another --state-dir.';
+    throw new AssentError('store_unavailable', `Cannot open ${path}: ${messageOf(error)}. ${fix}`);
+  }
+}
+
+/** An open transaction is a lock that the system releases however the process ends. Returns what releases it. */
+export function lockExclusively(path: string): () => void {
+  const lock = new Database(path);
+  try {
+    lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+  } catch (error) {
+    lock.close();
+    if ((error as { code?: string }).code !== 'SQLITE_BUSY') throw error;
+    throw new AssentError('state_locked', `Another daemon holds ${path}. Stop it, or choose another --state-dir.`);
+  }
+  return () => {
+    lock.exec('ROLLBACK');
+    lock.close();
+  };
+}

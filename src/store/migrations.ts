@@ -1,0 +1,71 @@
+/** Step N takes a store from version N to N + 1. A released step never changes: add another. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(16))));
+
+  CREATE TABLE sessions (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    cwd TEXT NOT NULL,
+    shared INTEGER NOT NULL,
+    closed INTEGER NOT NULL,
+    pruned_through INTEGER NOT NULL DEFAULT 0,
+    details TEXT NOT NULL
+  );
+  CREATE INDEX shared_sessions ON sessions (cwd) WHERE shared AND NOT closed;
+
+  CREATE TABLE clients (
+    session_id TEXT NOT NULL,
+    public_id TEXT NOT NULL,
+    secret_hash TEXT NOT NULL,
+    person TEXT NOT NULL,
+    attachments INTEGER NOT NULL,
+    PRIMARY KEY (session_id, public_id)
+  ) WITHOUT ROWID;
+
+  -- A position is the running total of bytes, so the size of the log is a subtraction.
+  CREATE TABLE event_batches (
+    position INTEGER PRIMARY KEY,
+    session_id TEXT NOT NULL,
+    first_id INTEGER NOT NULL,
+    last_id INTEGER NOT NULL,
+    stored_at INTEGER NOT NULL,
+    frames BLOB NOT NULL
+  );
+  CREATE UNIQUE INDEX event_cursors ON event_batches (session_id, last_id);
+
+  CREATE TABLE open_work (id TEXT PRIMARY KEY, work TEXT NOT NULL) WITHOUT ROWID;
+
+  CREATE TABLE grants (id TEXT PRIMARY KEY, session_id TEXT NOT NULL, action_hash TEXT NOT NULL, details TEXT NOT NULL);
+
+  CREATE TABLE idempotency_keys (
+    key_hash TEXT PRIMARY KEY,
+    input_hash TEXT NOT NULL,
+    result TEXT,
+    used_at INTEGER NOT NULL
+  );
+  CREATE INDEX idempotency_age ON idempotency_keys (used_at);
+
+  CREATE TABLE people (name TEXT PRIMARY KEY, role TEXT NOT NULL, revoked INTEGER NOT NULL);
+  CREATE TABLE devices (token_hash TEXT PRIMARY KEY, person TEXT NOT NULL, details TEXT NOT NULL);
+  CREATE TABLE invitations (
+    code_hash TEXT PRIMARY KEY,
+    person TEXT NOT NULL,
+    expires_at INTEGER NOT NULL,
+    used INTEGER NOT NULL
+  );
+
+  CREATE TABLE audit (
+    seq INTEGER PRIMARY KEY,
+    at TEXT NOT NULL,
+    type TEXT NOT NULL,
+    session_id TEXT,
+    request_id TEXT,
+    person TEXT,
+    outcome TEXT,
+    hash TEXT NOT NULL,
+    body TEXT NOT NULL
+  );
+  `,
+];

@@ -1,0 +1,45 @@
+import { AuditTable } from './audit.ts';
+import { type Database, openDatabase } from './database.ts';
+import { EventTable } from './events.ts';
+import { GrantTable } from './grants.ts';
+import { IdempotencyTable } from './idempotency.ts';
+import { Journal } from './journal.ts';
+import { OpenWorkTable } from './open-work.ts';
+import { PeopleTable } from './people.ts';
+import { SessionTable } from './sessions.ts';
+
+/** Everything that the daemon keeps. Tables read the database directly and write through the journal. */
+export class Store {
+  readonly database: Database;
+  readonly journal: Journal;
+  readonly events: EventTable;
+  readonly audit: AuditTable;
+  readonly sessions: SessionTable;
+  readonly openWork: OpenWorkTable;
+  readonly grants: GrantTable;
+  readonly idempotency: IdempotencyTable;
+  readonly people: PeopleTable;
+
+  /** `serialize` turns what agents and clients wrote into JSON that is fit to keep. */
+  constructor(
+    path: string,
+    readonly serialize: (value: unknown) => string = JSON.stringify,
+  ) {
+    const database = openDatabase(path);
+    const journal = new Journal(database);
+    this.database = database;
+    this.journal = journal;
+    this.events = new EventTable(database);
+    this.audit = new AuditTable(database, journal, serialize);
+    this.sessions = new SessionTable(database, journal);
+    this.openWork = new OpenWorkTable(database, journal, serialize);
+    this.grants = new GrantTable(database, journal, serialize);
+    this.idempotency = new IdempotencyTable(database, journal);
+    this.people = new PeopleTable(database, journal);
+  }
+
+  close(): void {
+    this.journal.close();
+    this.database.close();
+  }
+}
