@@ -1,9 +1,11 @@
 // Bundles the daemon, the command line and the library into dist/. One bundle loads several times faster than many
 // small modules, and what a command does not use stays in chunks that it never loads.
+
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { buildConsole } from './build-console.mjs';
 
 /** Bundled CommonJS packages still call `require` for Node's own modules. */
 const NODE_BANNER = `#!/usr/bin/env node
@@ -38,7 +40,16 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
+// On its own, so that it shares no chunk with code for Node.
+const sdk = await build({
+  entryPoints: ['src/sdk/index.ts'],
+  outfile: 'dist/client.js',
+  bundle: true,
+  format: 'esm',
+  metafile: true,
+});
+
 chmodSync('dist/cli.js', 0o755);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(metafile));
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(metafile, sdk.metafile, ...(await buildConsole())));
 if (!process.argv.includes('--no-types'))
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });

@@ -2,7 +2,12 @@ import { Command } from 'commander';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import { VERSION } from '../protocol/version.ts';
 import { visible } from '../protocol/visible.ts';
+import { addAcpCommands } from './commands/acp.ts';
+import { addAdminCommands } from './commands/admin.ts';
+import { addBackupCommands } from './commands/backup.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
+import { addDoctorCommands } from './commands/doctor.ts';
+import { addSessionCommands } from './commands/sessions.ts';
 
 const program = new Command('assent')
   .description('Runs a coding agent, shares its sessions, and decides who may approve what it asks to do.')
@@ -12,6 +17,11 @@ const program = new Command('assent')
 
 // Each of these only declares its commands. Their actions load what they need, so that every command starts quickly.
 addDaemonCommands(program);
+addSessionCommands(program);
+addAdminCommands(program);
+addAcpCommands(program);
+addDoctorCommands(program);
+addBackupCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
   const code = error instanceof AssentError ? ` [${error.code}]` : '';

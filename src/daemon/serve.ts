@@ -2,16 +2,15 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type AgentChoice, chooseAgent } from '../agent/launch.ts';
 import { SecretMask } from '../identity/mask.ts';
+import { startNotifier } from '../notify/notifier.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
-import { Gate } from '../rest/gate.ts';
-import { addRestRoutes } from '../rest/routes.ts';
-import { HttpServer } from '../rest/server.ts';
 import { reloadSettings } from '../sessions/apply-settings.ts';
 import type { Sessions } from '../sessions/interface.ts';
 import { LocalSessions } from '../sessions/service.ts';
 import { lockExclusively } from '../store/database.ts';
 import { Store } from '../store/store.ts';
+import { createFront } from './http.ts';
 import { type DaemonAddress, STATE_FILES } from './locations.ts';
 import { masked, stderrLog } from './log.ts';
 import { localUrl, networkFor } from './network.ts';
@@ -104,14 +103,15 @@ async function start(options: ServeOptions, onClose: (step: Undo) => void): Prom
   }
   if (token === undefined && options.enableSessionShell) log('warn', 'The shell stays off: it needs a token.');
 
-  const server = await HttpServer.create(new Gate(sessions, network), log, network.tls);
-  addRestRoutes(server, sessions);
+  const server = await createFront(sessions, network, log);
   onClose(() => server.close());
   onClose(() => sessions.stop());
   core.host.warmUp();
   await sessions.start();
-  const port = await server.listen(network.port, network.hostname);
+  const port = await server.listen();
   url = localUrl(network, port);
+
+  onClose(startNotifier(core, () => (core.settings as Settings).notifications));
 
   const addressFile = join(stateDir, STATE_FILES.address);
   writeFileSync(addressFile, JSON.stringify({ url, pid: process.pid, workspace } satisfies DaemonAddress));

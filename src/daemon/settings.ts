@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import * as z from 'zod';
+import { notificationsSection } from '../notify/settings.ts';
 import { InvalidPolicyConfigError } from '../permissions/errors.ts';
 import { policySchema, validatePolicyConfig } from '../permissions/policy-config.ts';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
@@ -8,7 +9,7 @@ import { describeProblems } from '../protocol/settings.ts';
 import { sessionSections } from '../sessions/settings.ts';
 
 /** Other top-level keys are ignored, so that a Qwen Code settings file works as it is. */
-export const settingsSchema = z.object(sessionSections);
+export const settingsSchema = z.object({ ...sessionSections, notifications: notificationsSection });
 export type Settings = z.output<typeof settingsSchema>;
 
 /** What flags and library options set, by section. An undefined value leaves the file's in force. */

@@ -55,6 +55,7 @@ export const ERRORS = {
   prompt_queue_full: [503, internalError],
   store_unavailable: [503, internalError],
   shutting_down: [503, internalError],
+  unreachable: [503, internalError],
   agent_timeout: [504, internalError],
 } as const satisfies Record<string, readonly [status: number, rpcCode: number]>;
 

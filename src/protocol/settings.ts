@@ -10,6 +10,12 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
   });
 }
 
+const keyPath = (path: PropertyKey[]): string =>
+  path
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`))
+    .join('')
+    .slice(1);
+
 export function describeProblems(error: z.ZodError, prefix: string[] = []): string {
-  return error.issues.map(({ path, message }) => `${z.core.toDotPath([...prefix, ...path])}: ${message}`).join('; ');
+  return error.issues.map(({ path, message }) => `${keyPath([...prefix, ...path])}: ${message}`).join('; ');
 }

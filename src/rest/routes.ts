@@ -32,7 +32,11 @@ async function inputOf({ request, parameters }: Exchange, { output }: Operation)
 function stream(response: ServerResponse, feed: Feed): void {
   if (response.destroyed) return;
   let subscription: Subscription | undefined;
-  const headers = { 'x-qwen-event-epoch': feed.epoch, 'x-qwen-sse-stream-id': randomUUID() };
+  const headers = {
+    'x-qwen-event-epoch': feed.epoch,
+    'x-qwen-sse-stream-id': randomUUID(),
+    ...(feed.lastEventId !== undefined && { 'x-assent-last-event-id': `${feed.lastEventId}` }),
+  };
   const sse = new SseResponse(response, headers, {
     drain: () => subscription?.resume(),
     close: () => subscription?.close(),

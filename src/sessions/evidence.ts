@@ -3,7 +3,8 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { foldName } from '../permissions/rules/path-match.ts';
 import type { Subject, SubjectPath } from '../permissions/rules/subject.ts';
-import type { ToolCall } from '../protocol/acp.ts';
+import { isObject, type ToolCall } from '../protocol/acp.ts';
+import { commandOf, listOf } from '../protocol/tool-call.ts';
 
 export interface Place {
   workspace: string;
@@ -25,24 +26,6 @@ const PATH_KEY = /(path|dir|directory|directorie)s?$|^(files?|file_?name|cwd|sou
 const NOT_A_LINK: ReadonlySet<string | undefined> = new Set(['EINVAL', 'ENOENT', 'ENOTDIR']);
 const SEPARATOR = path.sep === '/' ? '/' : /[\\/]/;
 
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function listOf(value: unknown): readonly unknown[] {
-  return Array.isArray(value) ? value : [value].filter((item) => item !== undefined && item !== null);
-}
-
-function commandOf({ rawInput, title }: ToolCall, titleIsCommand: boolean): string | undefined {
-  const input = isRecord(rawInput) ? rawInput : {};
-  const command = input.command ?? input.cmd ?? (titleIsCommand ? title : undefined);
-  const args = listOf(input.args);
-  if (typeof command === 'string' && args.length === 0) return command;
-  const words = [...listOf(command), ...args];
-  if (command === undefined || !words.every((word) => typeof word === 'string')) return undefined;
-  return words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
-}
-
 /** Yields undefined for what is too deep to look at. */
 function* pathsInInput(value: unknown, key: string, depth: number): Generator<unknown> {
   if (typeof value !== 'object' || value === null) {
@@ -60,11 +43,11 @@ function* pathsInInput(value: unknown, key: string, depth: number): Generator<un
 
 /** Everything that stands where a path should. The agent is not trusted to have put a string there. */
 function* mentionedPaths({ kind, locations, content, rawInput }: ToolCall): Generator<unknown> {
-  for (const location of listOf(locations)) yield isRecord(location) ? location.path : undefined;
-  for (const block of listOf(content)) if (isRecord(block) && block.type === 'diff') yield block.path;
+  for (const location of listOf(locations)) yield isObject(location) ? location.path : undefined;
+  for (const block of listOf(content)) if (isObject(block) && block.type === 'diff') yield block.path;
   yield* pathsInInput(rawInput, '', 0);
   // A search pattern can lead out of the folder that is searched.
-  const pattern = kind === 'search' && isRecord(rawInput) ? rawInput.pattern : undefined;
+  const pattern = kind === 'search' && isObject(rawInput) ? rawInput.pattern : undefined;
   if (typeof pattern === 'string' && /^[/~]|\.\.\//.test(pattern)) yield pattern;
 }
 
@@ -169,7 +152,7 @@ export function subjectOf(toolCall: ToolCall, place: Place): Subject {
   const kind = typeof toolCall.kind === 'string' ? toolCall.kind : undefined;
   const command = kind === 'execute' ? commandOf(toolCall, place.titleIsCommand) : undefined;
   // An environment of its own changes what a command does, just as an assignment in the line would.
-  let incomplete = isRecord(toolCall.rawInput) && Object.keys(toolCall.rawInput.env ?? {}).length > 0;
+  let incomplete = isObject(toolCall.rawInput) && Object.keys(toolCall.rawInput.env ?? {}).length > 0;
 
   const paths: SubjectPath[] = [];
   const mentioned = [...new Set(mentionedPaths(toolCall))];

@@ -32,6 +32,8 @@ export interface Subscription {
 /** A stream that the caller may read. It can write to the sink before `open` returns. */
 export interface Feed {
   epoch: string;
+  /** For a session followed without a cursor: the id that its live events come after. */
+  lastEventId?: number | undefined;
   open(sink: Sink): Subscription;
 }
 

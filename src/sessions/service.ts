@@ -7,6 +7,7 @@ import { actorOf } from './clients.ts';
 import { Core, type CoreOptions } from './core.ts';
 import { attachHandlers } from './handlers/attach.ts';
 import { daemonHandlers } from './handlers/daemon.ts';
+import { notificationHandlers } from './handlers/notifications.ts';
 import { peopleHandlers } from './handlers/people.ts';
 import type { Handlers } from './handlers/types.ts';
 import { watchHandlers } from './handlers/watch.ts';
@@ -23,6 +24,7 @@ const HANDLERS: Handlers = {
   ...workHandlers,
   ...peopleHandlers,
   ...daemonHandlers,
+  ...notificationHandlers,
 };
 
 /** The sessions of this daemon. Every call from every transport passes through `call`. */

@@ -1,5 +1,6 @@
 import type { ToolCall } from '../protocol/acp.ts';
 import { MAX_TRACKED_TOOL_CALLS } from '../protocol/limits.ts';
+import { mergeToolCall } from '../protocol/tool-call.ts';
 
 const CHANGING_KINDS: readonly unknown[] = ['edit', 'delete', 'move', 'execute'];
 
@@ -9,15 +10,6 @@ interface Tracked {
   announced?: boolean;
   started?: boolean;
   asked?: boolean;
-}
-
-const isBlank = (value: unknown): boolean => value === null || (Array.isArray(value) && value.length === 0);
-
-/** Some agents put the diff or the command only in an earlier update, and then send a blank in its place. */
-function merged(earlier: ToolCall | undefined, { sessionUpdate: _, ...later }: ToolCall): ToolCall {
-  if (!earlier) return later;
-  const news = Object.entries(later).filter(([key, value]) => !(key in earlier && isBlank(value)));
-  return { ...earlier, ...Object.fromEntries(news) };
 }
 
 /** Follows each tool call of a session through its updates, to show it whole and to notice if it ran unasked. */
@@ -30,7 +22,7 @@ export class ToolCalls {
     const tracked = this.#track(update);
     if (!tracked.call) return;
     tracked.announced = true;
-    tracked.call = merged(tracked.call, update);
+    tracked.call = mergeToolCall(tracked.call, update);
     const { status } = tracked.call;
     if (status === 'in_progress') tracked.started = true;
     if (status === 'completed' || status === 'failed') this.#finish(tracked);
@@ -41,7 +33,7 @@ export class ToolCalls {
     if (toolCall.toolCallId === undefined) return toolCall;
     const tracked = this.#track(toolCall);
     tracked.asked = true;
-    return merged(tracked.announced ? tracked.call : undefined, toolCall);
+    return mergeToolCall(tracked.announced ? tracked.call : undefined, toolCall);
   }
 
   /** Returns the ids of the calls that clients saw begin and the agent never finished. */

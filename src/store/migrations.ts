@@ -1,3 +1,6 @@
+import { AUDIT_SCHEMA } from './schema-audit.ts';
+import { NOTIFICATION_SCHEMA } from './schema-notifications.ts';
+
 /** Step N takes a store from version N to N + 1. A released step never changes: add another. */
 export const MIGRATIONS: readonly string[] = [
   `
@@ -56,16 +59,7 @@ export const MIGRATIONS: readonly string[] = [
     used INTEGER NOT NULL
   );
 
-  CREATE TABLE audit (
-    seq INTEGER PRIMARY KEY,
-    at TEXT NOT NULL,
-    type TEXT NOT NULL,
-    session_id TEXT,
-    request_id TEXT,
-    person TEXT,
-    outcome TEXT,
-    hash TEXT NOT NULL,
-    body TEXT NOT NULL
-  );
+  ${AUDIT_SCHEMA}
+  ${NOTIFICATION_SCHEMA}
   `,
 ];

@@ -1,11 +1,18 @@
 import type * as z from 'zod';
 import { daemonOperations } from './daemon.ts';
+import { notificationOperations } from './notifications.ts';
 import { peopleOperations } from './people.ts';
 import { permissionOperations } from './permissions.ts';
 import { sessionOperations } from './sessions.ts';
 
 /** Everything that a client can ask of the daemon. Transports, the SDK and the API reference derive from this. */
-export const OPERATIONS = { ...daemonOperations, ...sessionOperations, ...permissionOperations, ...peopleOperations };
+export const OPERATIONS = {
+  ...daemonOperations,
+  ...sessionOperations,
+  ...permissionOperations,
+  ...peopleOperations,
+  ...notificationOperations,
+};
 
 type Operations = typeof OPERATIONS;
 

@@ -6,6 +6,7 @@ import type { Decision } from '../../protocol/events.ts';
 import { MAX_GRANTS_PER_SESSION } from '../../protocol/limits.ts';
 import { allowOnce } from '../../protocol/options.ts';
 import type { Grant, PermissionOption } from '../../protocol/permissions.ts';
+import { diffsOf } from '../../protocol/tool-call.ts';
 import { originOf } from '../clients.ts';
 import type { Core } from '../core.ts';
 import type { Session } from '../session.ts';
@@ -13,9 +14,6 @@ import { subjectIn } from './triage.ts';
 
 /** A model words these anew each time, and they change nothing about what a command does. */
 const COMMENTARY = ['description', 'justification'];
-
-const diffsOf = ({ content }: ToolCall): unknown[] =>
-  Array.isArray(content) ? content.filter((item) => isObject(item) && item.type === 'diff') : [];
 
 function inputOf({ kind, rawInput }: ToolCall): unknown {
   if (!isObject(rawInput)) return rawInput ?? undefined;

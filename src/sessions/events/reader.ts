@@ -22,11 +22,12 @@ export class Reader implements Subscription {
 
   constructor(
     private readonly log: EventLog,
+    after: number,
     private readonly table: EventTable,
     private readonly sink: Sink,
     private readonly onClose: () => void,
   ) {
-    this.#cursor = log.storedId;
+    this.#cursor = after;
     log.readers.add(this);
   }
 

@@ -103,18 +103,21 @@ export const watchHandlers = {
   followSession(core, caller, { sessionId, after, epoch, snapshot }) {
     const session = core.registry.get(sessionId);
     const client = session.clients.find(caller);
-    return feedFor(core, caller, (sink) => {
+    const lastEventId = session.log.storedId;
+    const recap = after === undefined ? core.inbox.recap(sessionId) : undefined;
+    const feed = feedFor(core, caller, (sink) => {
       if (client) client.streams++;
-      const reader = new Reader(session.log, core.store.events, sink, () => {
+      const reader = new Reader(session.log, lastEventId, core.store.events, sink, () => {
         session.touch();
         if (client) Object.assign(client, { streams: client.streams - 1, lastSeenAt: Date.now() });
       });
       if (snapshot === '1') reader.tell([snapshotOf(session)]);
-      if (after === undefined) reader.tell(core.inbox.recap(sessionId));
-      else reader.rewind({ after, epoch });
+      if (after !== undefined) reader.rewind({ after, epoch });
+      reader.tell(recap ?? []);
       reader.catchUp();
       return reader;
     });
+    return { ...feed, lastEventId: recap && lastEventId };
   },
 
   listPending: ({ inbox }) => inbox.state.snapshot(),

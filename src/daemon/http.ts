@@ -1,0 +1,31 @@
+import { addAcp } from '../acp/routes.ts';
+import type { Log } from '../protocol/log.ts';
+import { addAuditExport } from '../rest/audit-export.ts';
+import { addConsole } from '../rest/console.ts';
+import { Gate } from '../rest/gate.ts';
+import { addMetrics } from '../rest/metrics.ts';
+import { addOpenApi } from '../rest/openapi.ts';
+import { addRestRoutes } from '../rest/routes.ts';
+import { HttpServer } from '../rest/server.ts';
+import type { Sessions } from '../sessions/interface.ts';
+import type { Network } from './network.ts';
+
+export interface Front {
+  /** Returns the port. */
+  listen(): Promise<number>;
+  close(): Promise<void>;
+}
+
+/** Puts every transport in front of `sessions`, on one port. */
+export async function createFront(sessions: Sessions, network: Network, log: Log): Promise<Front> {
+  const server = await HttpServer.create(new Gate(sessions, network), log, network.tls);
+  for (const add of [addRestRoutes, addAuditExport, addOpenApi, addMetrics, addConsole]) add(server, sessions);
+  const closeAcp = addAcp(server, sessions, log);
+  return {
+    listen: () => server.listen(network.port, network.hostname),
+    close() {
+      closeAcp();
+      return server.close();
+    },
+  };
+}

@@ -1,0 +1,3 @@
+import { section } from '../protocol/settings.ts';
+
+export const notificationsSection = section({}).prefault({});

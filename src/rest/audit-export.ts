@@ -1,0 +1,4 @@
+import type { Sessions } from '../sessions/interface.ts';
+import type { HttpServer } from './server.ts';
+
+export function addAuditExport(_server: HttpServer, _sessions: Sessions): void {}

@@ -1,0 +1,14 @@
+export type { AuditEntry } from '../protocol/audit.ts';
+export { AssentError, type ErrorCode } from '../protocol/errors.ts';
+export type { DaemonEvent, Decision, EventData, EventType } from '../protocol/events.ts';
+export { awaitedBy, describeOutcome, type Onlooker, whyCannotVote } from '../protocol/explain.ts';
+export { Inbox } from '../protocol/inbox.ts';
+export type { Input, OperationName, Output } from '../protocol/operations/index.ts';
+export { allowOnce, rejectOnce } from '../protocol/options.ts';
+export type { PendingRequest, Question } from '../protocol/permissions.ts';
+export { type Item, SessionView } from '../protocol/session-view.ts';
+export { commandOf, diffsOf, headlineOf } from '../protocol/tool-call.ts';
+export { visible } from '../protocol/visible.ts';
+export { type AssentClient, createClient } from './client.ts';
+export type { CallOptions, ClientOptions, Fetch } from './http.ts';
+export type { ConnectionState, StreamOptions } from './stream.ts';

@@ -1,0 +1,6 @@
+import { fileURLToPath } from 'node:url';
+
+const inProject = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+export const CLI = inProject('dist/cli.js');
+export const SCRIPTED_AGENT = inProject('.cache/scripted-agent.mjs');
