@@ -23,6 +23,7 @@ export default defineConfig({
         'test/**/*.test.ts',
         SEPARATE.map((name) => `test/${name}/**`),
       ),
+      project('interop', 'interop/test/*.test.ts'),
       ...SEPARATE.map((name) => project(name, `test/${name}/**/*.test.ts`)),
     ],
   },
