@@ -33,4 +33,7 @@ export const ROUTES = {
   listPeople: 'GET /people',
   revokePerson: 'DELETE /people/:name',
   revokeDevice: 'DELETE /people/:name/devices/:deviceId',
+  pushKey: 'GET /push/key',
+  subscribePush: 'POST /push/subscribe',
+  unsubscribePush: 'POST /push/unsubscribe',
 } as const;

@@ -1,0 +1,82 @@
+import type { PushAddress, PushKeys } from '../protocol/push.ts';
+import type { Database } from './database.ts';
+import type { Journal } from './journal.ts';
+
+/** A device is one browser, but several may share the owner token. Past this number the oldest gives way. */
+export const MAX_SUBSCRIPTIONS_PER_DEVICE = 8;
+
+export interface SubscriptionRecord extends PushAddress {
+  person: string;
+  deviceId: string;
+  /** The subscription lasts only as long as this credential does. */
+  credentialHash: string;
+  /** Whether the browser reached the daemon from its own machine. */
+  loopback: boolean;
+}
+
+interface Storage {
+  database: Database;
+  journal: Journal;
+}
+
+/** Push subscriptions and the key that they were made with. It holds nothing in memory. */
+export class PushTable {
+  constructor(private readonly storage: Storage) {}
+
+  keys(): PushKeys | undefined {
+    const row = this.storage.database.get<{ value: string }>(`SELECT value FROM meta WHERE key = 'push_keys'`);
+    return row && JSON.parse(row.value);
+  }
+
+  /** The first pair stays, since every subscription is bound to it. */
+  offerKeys(keys: PushKeys): void {
+    this.storage.journal.run('synced', `INSERT OR IGNORE INTO meta VALUES ('push_keys', ?)`, JSON.stringify(keys));
+  }
+
+  all(): SubscriptionRecord[] {
+    const sql = 'SELECT json_group_array(json(details)) AS list FROM push_subscriptions';
+    return JSON.parse(this.storage.database.get<{ list: string }>(sql)?.list ?? '[]');
+  }
+
+  find(endpoint: string): SubscriptionRecord | undefined {
+    const sql = 'SELECT details FROM push_subscriptions WHERE endpoint = ?';
+    const row = this.storage.database.get<{ details: string }>(sql, endpoint);
+    return row && JSON.parse(row.details);
+  }
+
+  save(record: SubscriptionRecord): void {
+    const { journal } = this.storage;
+    const { endpoint, person, credentialHash } = record;
+    const insert = 'REPLACE INTO push_subscriptions VALUES (NULL, ?, ?, ?, ?)';
+    journal.run('synced', insert, endpoint, person, credentialHash, JSON.stringify(record));
+    const trim = `DELETE FROM push_subscriptions WHERE seq IN (
+      SELECT seq FROM push_subscriptions WHERE credential_hash = ?
+      ORDER BY seq DESC LIMIT -1 OFFSET ${MAX_SUBSCRIPTIONS_PER_DEVICE})`;
+    journal.run('synced', trim, credentialHash);
+  }
+
+  delete({ endpoint, person }: Pick<SubscriptionRecord, 'endpoint' | 'person'>): void {
+    const sql = 'DELETE FROM push_subscriptions WHERE endpoint = ? AND person = ?';
+    this.storage.journal.run('synced', sql, endpoint, person);
+  }
+}
+
+/** Notifications that have not been delivered yet. The store does not look inside them. */
+export class OutboxTable<Delivery extends { id: string }> {
+  constructor(private readonly storage: Storage) {}
+
+  /** Oldest first. */
+  all(): Delivery[] {
+    const rows = this.storage.database.all<{ delivery: string }>('SELECT delivery FROM outbox ORDER BY rowid');
+    return rows.map(({ delivery }) => JSON.parse(delivery));
+  }
+
+  save(delivery: Delivery): void {
+    const sql = 'INSERT INTO outbox VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET delivery = excluded.delivery';
+    this.storage.journal.run('now', sql, delivery.id, JSON.stringify(delivery));
+  }
+
+  delete(id: string): void {
+    this.storage.journal.run('soon', 'DELETE FROM outbox WHERE id = ?', id);
+  }
+}
