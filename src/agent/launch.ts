@@ -1,18 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type ParseError, parse } from 'jsonc-parser';
 import which from 'which';
-import { AssentError } from '../protocol/errors.ts';
-import {
-  type JsonObject,
-  LOCK_DIR,
-  type PlatformPaths,
-  PRESET_NAMES,
-  PRESETS,
-  type Preset,
-  type SystemSettings,
-} from './presets.ts';
+import { isObject, type JsonObject } from '../protocol/acp.ts';
+import { AssentError, messageOf } from '../protocol/errors.ts';
+import { LOCK_DIR, type PlatformPaths, PRESET_NAMES, PRESETS, type Preset, type SystemSettings } from './presets.ts';
+import { throughWrapper } from './wrappers.ts';
 
 export interface AgentChoice {
   command: readonly string[];
@@ -99,33 +93,23 @@ export function prepareLaunch(choice: AgentChoice, place: { lockDir: string; env
   const lockEnv = { ...env, ...(systemSettings && overrideSystemSettings(systemSettings, place)) };
   if (passwordEnv) lockEnv[passwordEnv] = randomBytes(32).toString('base64url');
   for (const [name, locked] of Object.entries(jsonEnv)) {
-    const merged = merge(parseSettings(place.env[name] ?? '', name), locked);
+    const merged = merge(
+      readUsersSettings(name, () => place.env[name] ?? ''),
+      locked,
+    );
     lockEnv[name] = JSON.stringify(merged, (_key, value) => (typeof value === 'string' ? withLockDir(value) : value));
   }
-  const command = keepThroughSudo(choice.command, Object.keys(lockEnv));
   const hasLockFiles = systemSettings !== undefined || Object.keys(files).length > 0;
+  const command = throughWrapper(choice.command, {
+    variables: Object.keys(lockEnv),
+    lockDir: hasLockFiles ? place.lockDir : undefined,
+    agentAt: choice.command.findLastIndex((word) => ALL_PRESETS.some((preset) => names(word, preset))),
+  });
   return {
-    command: [...(hasLockFiles ? showThroughBwrap(command, place.lockDir) : command), ...args.map(withLockDir)],
+    command: [...command, ...args.map(withLockDir)],
     env: { ...place.env, ...lockEnv },
     sessionMeta,
   };
-}
-
-/** sudo would silently drop the locks with the rest of the environment. Told to keep them, it does so or fails. */
-function keepThroughSudo(command: readonly string[], variables: readonly string[]): readonly string[] {
-  const [program = '', ...args] = command;
-  if (!/(^|\/)sudo$/.test(program) || variables.length === 0) return command;
-  return [program, `--preserve-env=${variables.join(',')}`, ...args];
-}
-
-/** An agent ignores a lock file that it cannot see. The mount comes last, so that none of the user's covers it. */
-function showThroughBwrap(command: readonly string[], lockDir: string): readonly string[] {
-  if (!/(^|\/)bwrap$/.test(command[0] ?? '')) return command;
-  const endOfOptions = command.includes('--')
-    ? command.indexOf('--')
-    : command.findLastIndex((word) => ALL_PRESETS.some((preset) => names(word, preset)));
-  if (endOfOptions < 0) throw new Error("Put -- between bwrap's options and the agent's command.");
-  return command.toSpliced(endOfOptions, 0, '--ro-bind', lockDir, lockDir);
 }
 
 function overrideSystemSettings(
@@ -133,7 +117,9 @@ function overrideSystemSettings(
   { lockDir, env }: { lockDir: string; env: NodeJS.ProcessEnv },
 ): Record<string, string> {
   const original = env[pathEnv] || join(onThisPlatform(folders), 'settings.json');
-  const machineSettings = existsSync(original) ? parseSettings(readFileSync(original, 'utf8'), original) : {};
+  const machineSettings = readUsersSettings(original, () =>
+    existsSync(original) ? readFileSync(original, 'utf8') : '',
+  );
   const copy = join(lockDir, 'system-settings.json');
   writeLockFile(copy, JSON.stringify(merge(machineSettings, settings), null, 2));
   return {
@@ -144,10 +130,26 @@ function overrideSystemSettings(
 
 /** Renaming replaces a link or a read-only file in the lock's place, and a running agent never reads half a file. */
 function writeLockFile(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true });
   const draft = `${path}.${randomBytes(6).toString('hex')}`;
-  writeFileSync(draft, text);
-  renameSync(draft, path);
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(draft, text);
+    // Whatever the umask, an agent that runs as another user must be able to read it, and not to change it.
+    chmodSync(draft, 0o644);
+    renameSync(draft, path);
+  } catch (error) {
+    const fix = 'Mend its folder, or choose another with --lock-dir.';
+    throw new AssentError('asking_disabled', `Cannot write the lock file ${path} (${messageOf(error)}). ${fix}`);
+  }
+}
+
+function readUsersSettings(source: string, read: () => string): JsonObject {
+  try {
+    return parseSettings(read());
+  } catch (error) {
+    const problem = `Cannot add the agent's locks to ${source} (${messageOf(error)}).`;
+    throw new AssentError('invalid_settings', `${problem} Mend or remove it.`);
+  }
 }
 
 /** Objects merge, lists join, and otherwise `over` wins. */
@@ -159,16 +161,13 @@ function merge(base: unknown, over: unknown): unknown {
   return Object.fromEntries([...untouched, ...overridden]);
 }
 
-export const isObject = (value: unknown): value is JsonObject =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 export const onThisPlatform = (paths: PlatformPaths): string => paths[process.platform] ?? paths.linux;
 
-/** Reads an agent's settings, which may be empty and may have a byte order mark, comments and trailing commas. */
-export function parseSettings(text: string, source: string): JsonObject {
+/** Reads an agent's settings as leniently as the agent does: unlike Assent's own, they may be empty or repeat a key. */
+export function parseSettings(text: string): JsonObject {
   const errors: ParseError[] = [];
   const options = { allowTrailingComma: true, allowEmptyContent: true };
   const settings: unknown = parse(text.replace(/^\uFEFF/, ''), errors, options) ?? {};
-  if (errors.length > 0 || !isObject(settings)) throw new Error(`${source} does not hold a valid JSON object`);
+  if (errors.length > 0 || !isObject(settings)) throw new Error('it does not hold a valid JSON object');
   return settings;
 }

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { isObject, onThisPlatform, parseSettings } from './launch.ts';
-import { GEMINI_POLICY, type JsonObject, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
+import { isObject, type JsonObject } from '../protocol/acp.ts';
+import { onThisPlatform, parseSettings } from './launch.ts';
+import { GEMINI_POLICY, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
 
 export interface Loophole {
   file: string;
@@ -114,10 +115,7 @@ function opencodeLoopholes(place: Place): Loophole[] {
 
 /** opencode fills in `{env:NAME}` before it parses. */
 function readOpencodeSettings(text: string, env: NodeJS.ProcessEnv): JsonObject {
-  return parseSettings(
-    text.replace(/\{env:([^}]+)\}/g, (_match, name: string) => env[name] ?? ''),
-    'it',
-  );
+  return parseSettings(text.replace(/\{env:([^}]+)\}/g, (_match, name: string) => env[name] ?? ''));
 }
 
 function problemInOpencodeSettings(settings: JsonObject): string | undefined {

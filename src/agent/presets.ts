@@ -1,3 +1,5 @@
+import type { JsonObject } from '../protocol/acp.ts';
+
 export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'qwen', 'opencode'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
 
@@ -15,10 +17,10 @@ export interface Preset {
   permissionFiles: readonly string[];
   /** Whether the agent gives a command line only as the title of its tool call. */
   titleIsCommand: boolean;
+  /** What the agent takes in place of the `/` of a slash command. */
+  otherCommandPrefix?: string;
   locks: Locks;
 }
-
-export type JsonObject = Record<string, unknown>;
 
 /** Stands for the lock folder's path in `args` and `jsonEnv`. */
 export const LOCK_DIR = '{lockDir}';
@@ -123,6 +125,7 @@ const gemini: Preset = {
   planningModes: ['plan'],
   permissionFiles: ['.gemini'],
   titleIsCommand: true,
+  otherCommandPrefix: '$',
   locks: {
     // gemini ignores a system settings file unless root owns it, but takes an admin policy from anyone.
     files: { 'gemini-policy.toml': GEMINI_POLICY },

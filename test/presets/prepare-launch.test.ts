@@ -1,6 +1,6 @@
-import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { chooseAgent, prepareLaunch } from '../../src/agent/launch.ts';
 import { GEMINI_POLICY, type PresetName } from '../../src/agent/presets.ts';
 import { folderWith } from './folders.ts';
@@ -8,6 +8,9 @@ import { folderWith } from './folders.ts';
 const newLockDir = () => join(folderWith(), 'state', 'lo"ck$&s');
 const launch = (name: PresetName, env: NodeJS.ProcessEnv = {}, lockDir = newLockDir()) =>
   prepareLaunch(chooseAgent({ name }), { lockDir, env });
+
+const refusal = (code: string, text: string) =>
+  expect.objectContaining({ code, message: expect.stringContaining(text) });
 
 test('an agent without a preset starts as given', () => {
   const lockDir = newLockDir();
@@ -38,7 +41,32 @@ test("codex's locks outrank the user's variables and keep the rest of them", () 
 });
 
 test('a malformed JSON variable stops the launch by name', () => {
-  expect(() => launch('codex', { CODEX_CONFIG: '{"model":' })).toThrow('CODEX_CONFIG');
+  expect(() => launch('codex', { CODEX_CONFIG: '{"model":' })).toThrow(refusal('invalid_settings', 'CODEX_CONFIG'));
+});
+
+test('a lock that cannot be written stops the launch', () => {
+  const lockDir = join(folderWith({ file: '' }), 'file');
+  expect(() => launch('gemini', {}, lockDir)).toThrow(refusal('asking_disabled', lockDir));
+});
+
+describe('as another user', () => {
+  const asAnother = (wrapper: string, lockDir: string) =>
+    prepareLaunch(chooseAgent({ command: [wrapper, '-u', 'agent', 'gemini', '--acp'] }), { lockDir, env: {} });
+
+  test.each(['sudo', '/usr/sbin/runuser', 'setpriv'])('%s is refused a lock folder inside a private one', (wrapper) => {
+    expect(() => asAnother(wrapper, newLockDir())).toThrow(refusal('asking_disabled', '--lock-dir'));
+  });
+
+  test('the agent can read the locks in an open folder, whatever the umask', () => {
+    const lockDir = mkdtempSync('/tmp/assent-locks-');
+    const umask = process.umask(0o077);
+    onTestFinished(() => {
+      process.umask(umask);
+      rmSync(lockDir, { recursive: true });
+    });
+    chmodSync(lockDir, 0o755);
+    expect(statSync(asAnother('sudo', lockDir).command.at(-1) ?? '').mode & 0o777).toBe(0o644);
+  });
 });
 
 test('sudo is told to keep the locks', () => {
@@ -68,7 +96,12 @@ describe('behind bwrap', () => {
   });
 
   test('options with no known end stop the launch', () => {
-    expect(() => wrapped('qwen', 'bwrap --tmpfs /state ./start')).toThrow('Put --');
+    expect(() => wrapped('qwen', 'bwrap --tmpfs /state ./start')).toThrow(refusal('invalid_settings', 'Put --'));
+  });
+
+  test('--clearenv stops the launch of an agent whose lock is a variable', () => {
+    expect(() => wrapped('codex', 'bwrap --clearenv -- codex-acp')).toThrow(refusal('asking_disabled', '--clearenv'));
+    expect(wrapped('claude', 'bwrap --clearenv -- claude-agent-acp')).toBe('bwrap --clearenv -- claude-agent-acp');
   });
 });
 
@@ -106,7 +139,7 @@ describe('qwen', () => {
 
   test('does not start over system settings that it cannot read', () => {
     const file = join(folderWith({ 'settings.json': '[]' }), 'settings.json');
-    expect(() => launch('qwen', { QWEN_CODE_SYSTEM_SETTINGS_PATH: file })).toThrow(file);
+    expect(() => launch('qwen', { QWEN_CODE_SYSTEM_SETTINGS_PATH: file })).toThrow(refusal('invalid_settings', file));
   });
 });
 
