@@ -36,4 +36,5 @@ export const ROUTES = {
   pushKey: 'GET /push/key',
   subscribePush: 'POST /push/subscribe',
   unsubscribePush: 'POST /push/unsubscribe',
+  listNodes: 'GET /nodes',
 } as const;

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { daemonOperations } from './daemon.ts';
+import { fleetOperations } from './fleet.ts';
 import { notificationOperations } from './notifications.ts';
 import { peopleOperations } from './people.ts';
 import { permissionOperations } from './permissions.ts';
@@ -12,6 +13,7 @@ export const OPERATIONS = {
   ...permissionOperations,
   ...peopleOperations,
   ...notificationOperations,
+  ...fleetOperations,
 };
 
 type Operations = typeof OPERATIONS;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { DaemonEvent } from '../events.ts';
 import { opaque } from '../permissions.ts';
 import { count, id, inSession, nothing, type Operation, pageSize } from './define.ts';
+import { nodeNameSchema } from './fleet.ts';
 
 const choiceSchema = z.object({ id: z.string(), name: z.string() });
 export type Choice = z.infer<typeof choiceSchema>;
@@ -26,7 +27,8 @@ const attachmentSchema = z.object({
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 
-const summarySchema = z.object({
+export const summarySchema = z.object({
+  node: z.string().optional().describe('Set by a hub.'),
   sessionId: z.string(),
   workspaceCwd: z.string(),
   createdAt: z.string(),
@@ -53,7 +55,10 @@ export const sessionOperations = {
     summary: 'Attach to the shared session, or start a thread (which takes a requester).',
     route: 'POST /session',
     role: 'viewer',
-    input: opening.extend({ sessionScope: z.enum(['single', 'thread']).default('single') }),
+    input: opening.extend({
+      sessionScope: z.enum(['single', 'thread']).default('single'),
+      node: nodeNameSchema.optional().describe('For a hub: where to run it. The default goes by `cwd`, then by name.'),
+    }),
     output: attachmentSchema,
   },
   resumeSession: {

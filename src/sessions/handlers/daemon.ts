@@ -77,5 +77,7 @@ export const daemonHandlers = {
     return { policy: core.settings.policy, warnings };
   },
 
+  listNodes: () => ({ nodes: [] }),
+
   listAudit: ({ store }, _caller, query) => store.audit.page(query),
 } satisfies Partial<Handlers>;
