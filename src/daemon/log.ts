@@ -8,6 +8,18 @@ export const stderrLog: Log = (level, message, fields = {}) => {
   process.stderr.write(`assent: ${level === 'info' ? '' : `${level}: `}${visible(message)}${code}${stack}\n`);
 };
 
+/** A message can quote the agent, and JSON leaves line separators and terminal controls above ASCII as they are. */
+const asAscii = (json: string): string =>
+  json.replace(/[^ -~]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+const jsonLog: Log = (level, message, fields) => {
+  process.stderr.write(`${asAscii(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }))}\n`);
+};
+
+/** By the value of `--log-format`. */
+export const LOGS = { text: stderrLog, json: jsonLog };
+export type LogFormat = keyof typeof LOGS;
+
 export const masked =
   (log: Log, mask: SecretMask): Log =>
   (level, message, fields) =>
