@@ -53,3 +53,11 @@ export const auditEntrySchema = z.looseObject({
   hash: z.string(),
 });
 export type AuditEntry = z.infer<typeof auditEntrySchema>;
+
+/** The trail is shown with this much of each session id, and can be filtered by it. */
+export const shortSessionId = (sessionId: string): string => sessionId.slice(0, 8);
+
+const FILTER_KEYS = ['person', 'sessionId', 'requestId', 'type', 'outcome', 'since', 'until'];
+
+/** Whether a query leaves entries out. `node` does not: it chooses the trail. */
+export const isFiltered = (query: JsonObject): boolean => FILTER_KEYS.some((key) => query[key] !== undefined);

@@ -8,14 +8,16 @@ const policy = z.enum(PERMISSION_POLICIES);
 const time = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'expected a date such as 2030-01-31T09:00:00Z');
 
 export const auditFilterSchema = z.object({
-  person: id.optional(),
-  sessionId: id.optional(),
+  person: id.optional().describe('What they did, the decisions that they voted in, and their invitations.'),
+  sessionId: id.optional().describe('A whole id, or its first 8 characters.'),
   requestId: id.optional(),
   type: z.enum(AUDIT_TYPES).optional(),
   outcome: z.enum(AUDIT_OUTCOMES).optional(),
   since: time.optional(),
-  until: time.optional(),
+  until: time.optional().describe('Entries at exactly this time are left out.'),
+  node: id.optional().describe('In a fleet, the node whose trail to read. A single daemon ignores it.'),
 });
+export type AuditFilter = z.infer<typeof auditFilterSchema>;
 
 export const daemonOperations = {
   capabilities: {
@@ -65,9 +67,14 @@ export const daemonOperations = {
       order: z.enum(['asc', 'desc']).default('asc'),
       cursor: count.optional().describe('The `nextCursor` of the page before.'),
       limit: pageSize.default(200),
+      subjects: z.union([z.boolean(), z.stringbool()]).optional().describe('Also return `subjects`.'),
     }),
     output: z.object({
       entries: z.array(auditEntrySchema),
+      subjects: z
+        .record(z.string(), z.string())
+        .optional()
+        .describe('By request id, the command or title of each request that the entries refer to.'),
       nextCursor: z.number().optional(),
       head: z.object({ seq: z.number(), hash: z.string() }).describe('The newest entry of the whole trail.'),
     }),
