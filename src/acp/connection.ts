@@ -1,0 +1,171 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { isObject, type JsonObject } from '../protocol/acp.ts';
+import { AssentError, messageOf } from '../protocol/errors.ts';
+import { parseJson } from '../protocol/json.ts';
+import type { Log } from '../protocol/log.ts';
+import type { OperationName } from '../protocol/operations/index.ts';
+import {
+  errorMessage,
+  type Incoming,
+  objectAt,
+  ProtocolError,
+  type Reply,
+  type RpcId,
+  type RpcRequest,
+  toIncoming,
+} from './jsonrpc.ts';
+import { MAX_REQUESTS_IN_FLIGHT } from './limits.ts';
+import { Links } from './links.ts';
+import { initializeResult, inputFor, OPERATION_BY_METHOD, sessionList } from './methods.ts';
+import type { Call, Wire } from './peer.ts';
+import { type Profile, profileOf } from './profile.ts';
+
+/** Stands in for the client id on a session that was never joined, so that the daemon's checks run in their order. */
+const NOT_ATTACHED = 'not-attached';
+
+export interface ConnectionOptions {
+  log: Log;
+  /** Makes `session/new` join the shared session. */
+  join: boolean;
+  /** Makes `session/close` on the shared session only leave it, since editors send that when a tab is closed. */
+  spareShared: boolean;
+}
+
+/** The options of a connection to `/acp` or `/acp?join`. */
+export function optionsFor(url: string | undefined, log: Log): ConnectionOptions {
+  const join = new URLSearchParams(url?.split('?')[1]).has('join');
+  return { log, join, spareShared: join };
+}
+
+/** The agent's side of ACP for one client, whatever carries it. */
+export class AcpConnection {
+  readonly id = randomUUID();
+  readonly links: Links;
+  readonly #closing = new AbortController();
+  #profile: Promise<Profile> | undefined;
+  #inFlight = 0;
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly options: ConnectionOptions,
+  ) {
+    this.links = new Links(wire, this.#closing.signal);
+    setMaxListeners(MAX_REQUESTS_IN_FLIGHT, this.#closing.signal);
+  }
+
+  receiveText(text: string, call: Call): void {
+    try {
+      this.receive(toIncoming(parseJson(text)), call);
+    } catch (error) {
+      this.refuse(error);
+    }
+  }
+
+  /** `replyOn` is the session on whose stream the reply belongs, if not on the connection's own. */
+  receive(message: Incoming, call: Call, replyOn?: string): void {
+    if (this.#closing.signal.aborted) return;
+    if (!('method' in message)) {
+      for (const { asks } of this.links.all) void asks.answer(message, call);
+      return;
+    }
+    const reply = this.#replyTo(message.id, replyOn);
+    this.#serve(message, call, reply).catch(reply.fail);
+  }
+
+  /** Reports a fault that belongs to no request. */
+  refuse(error: unknown): void {
+    this.wire.send([{ json: JSON.stringify(errorMessage(this.#known(error))) }]);
+  }
+
+  async initialize(params: unknown, call: Call): Promise<JsonObject> {
+    if (this.#profile) throw new ProtocolError('This connection is already initialized.');
+    const facts = Promise.all([call('whoAmI', {}), call('capabilities', {})]);
+    this.#profile = facts.then(([me]) => profileOf(me, objectAt(params)));
+    try {
+      await this.#profile;
+      return initializeResult((await facts)[1], this.id);
+    } catch (error) {
+      this.#profile = undefined;
+      throw error;
+    }
+  }
+
+  async close(call: Call): Promise<void> {
+    this.#closing.abort();
+    await Promise.all(this.links.all.map((link) => this.links.leave(link, call)));
+  }
+
+  #replyTo(id: RpcId | undefined, replyOn: string | undefined): Reply {
+    let isOpen = true;
+    this.#inFlight++;
+    const finish = (message: JsonObject): void => {
+      if (!isOpen) return;
+      isOpen = false;
+      this.#inFlight--;
+      if (id !== undefined) this.wire.send([{ json: JSON.stringify(message) }], replyOn);
+    };
+    return {
+      succeed: (result) => finish({ jsonrpc: '2.0', id, result: result ?? {} }),
+      fail: (error) => finish(errorMessage(this.#known(error), id)),
+    };
+  }
+
+  #known(error: unknown): AssentError {
+    if (error instanceof AssentError) return error;
+    this.options.log('error', `An ACP message failed: ${messageOf(error)}`, { stack: (error as Error).stack });
+    return new AssentError('internal_error', 'Assent failed at this message. Its log has the details.');
+  }
+
+  async #serve({ method, params }: RpcRequest, call: Call, reply: Reply): Promise<void> {
+    if (this.#inFlight > MAX_REQUESTS_IN_FLIGHT) {
+      const message = `${MAX_REQUESTS_IN_FLIGHT} requests of this connection are unanswered. Wait for some to end.`;
+      throw new AssentError('limit_exceeded', message, { limit: MAX_REQUESTS_IN_FLIGHT });
+    }
+    if (method === 'initialize') return reply.succeed(await this.initialize(params, call));
+    if (!this.#profile) throw new ProtocolError('The first message must be `initialize`.');
+    const profile = await this.#profile;
+    const operation = OPERATION_BY_METHOD.get(method);
+    if (!operation) throw new AssentError('route_not_found', `There is no method "${method.slice(0, 100)}".`);
+    if (!isObject(params ?? {})) throw new AssentError('invalid_request', 'params: expected an object');
+    const input = inputFor(operation, objectAt(params));
+
+    if (operation === 'createSession' || operation === 'loadSession' || operation === 'resumeSession') {
+      const way = operation === 'createSession' && this.options.join ? 'joinShared' : operation;
+      return this.links.attach(way, input, profile, call, reply);
+    }
+    const link = this.links.get(input.sessionId);
+    if (link && operation === 'prompt') return link.turns.prompt(input, call, reply);
+    reply.succeed(await this.#perform(operation, input, call));
+  }
+
+  async #perform(operation: OperationName, input: JsonObject, call: Call): Promise<unknown> {
+    if (operation === 'listSessions') return sessionList(await call(operation, input));
+    if (operation === 'vote') {
+      const holder = this.links.all.find(({ asks }) => asks.inbox.requests.has(input.requestId as string));
+      const link = this.links.get(input.sessionId) ?? holder ?? (await this.links.holding(input.requestId, call));
+      return call(operation, link?.asks.withGrant(input) ?? input, link?.seat.as);
+    }
+    const link = this.links.get(input.sessionId);
+    if (link && operation === 'cancelTurn') await link.turns.submitted();
+    const spares = link && operation === 'closeSession' && this.options.spareShared;
+    if (operation === 'detach' || (spares && (await call('sessionStatus', input)).shared)) {
+      if (link) await this.links.leave(link, call);
+      return { ok: true };
+    }
+    const clientId = link?.seat.as.clientId ?? (input.sessionId === undefined ? undefined : NOT_ATTACHED);
+    try {
+      return await call(operation, input, { clientId, signal: this.#closing.signal });
+    } catch (error) {
+      throw inAcpTerms(error);
+    }
+  }
+}
+
+function inAcpTerms(error: unknown): unknown {
+  if (!(error instanceof AssentError)) return error;
+  const { code, message, details } = error;
+  if (code === 'token_required') return new AssentError('session_shell_disabled', message);
+  if (code !== 'invalid_client_id') return error;
+  return new AssentError(code, 'This connection is not in that session. Load or resume it first.', details);
+}

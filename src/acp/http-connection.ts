@@ -1,0 +1,106 @@
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { SseResponse } from '../rest/sse.ts';
+import type { Caller, Sessions } from '../sessions/interface.ts';
+import { AcpConnection, type ConnectionOptions } from './connection.ts';
+import { DEAD_AFTER_MS, MAX_UNSENT_BYTES, MAX_WAITING_LENGTH, MAX_WAITING_MESSAGES, UNUSED_AFTER_MS } from './limits.ts';
+import { callAs, type Outgoing, oncePerObject, type Wire } from './peer.ts';
+import type { Cursor } from './session-link.ts';
+
+const framesOf = oncePerObject((messages: readonly Outgoing[]): Buffer => {
+  const frame = ({ json, eventId }: Outgoing): string =>
+    `${eventId === undefined ? '' : `id: ${eventId}\n`}data: ${json}\n\n`;
+  return Buffer.from(messages.map(frame).join(''));
+});
+
+interface Stream {
+  sse: SseResponse;
+  response: ServerResponse;
+}
+
+/** A Streamable HTTP connection: a stream of its own and one for each session, any of which may come and go. */
+export class HttpConnection implements Wire {
+  readonly acp: AcpConnection;
+  /** By session. The connection's own is under `undefined`. */
+  readonly #streams = new Map<string | undefined, Stream>();
+  #waiting: { sessionId: string | undefined; frames: Buffer }[] = [];
+  #expiry: NodeJS.Timeout | undefined;
+  #closed = false;
+  readonly #stopWatching: () => void;
+
+  constructor(
+    private readonly sessions: Sessions,
+    readonly founder: Caller,
+    options: ConnectionOptions,
+    private readonly onClose: () => void,
+  ) {
+    this.acp = new AcpConnection(this, options);
+    this.#stopWatching = sessions.onRevoked(founder.principal, () => this.close());
+    this.touch();
+  }
+
+  carries(sessionId: string): boolean {
+    return this.#streams.has(sessionId);
+  }
+
+  send(messages: readonly Outgoing[], sessionId?: string): boolean {
+    if (this.#closed) return false;
+    const frames = framesOf(messages);
+    const stream = this.#streams.get(sessionId);
+    if (!stream) this.#hold(sessionId, frames);
+    else if (stream.response.writableLength > MAX_UNSENT_BYTES) this.close();
+    else return stream.sse.write(frames);
+    return false;
+  }
+
+  /** Takes the place of any earlier stream of that session, whose reader may have vanished without a word. */
+  openStream(response: ServerResponse, caller: Caller, sessionId: string | undefined, cursor?: Cursor): void {
+    const stopWatching = this.sessions.onRevoked(caller.principal, () => this.close());
+    const link = this.acp.links.get(sessionId);
+    const headers: OutgoingHttpHeaders = link ? { 'x-qwen-event-epoch': link.seat.attachment.eventEpoch } : {};
+    const sse = new SseResponse(response, headers, {
+      drain: () => this.acp.links.get(sessionId)?.resume(),
+      close: () => {
+        stopWatching();
+        if (this.#streams.get(sessionId)?.sse !== sse) return;
+        this.#streams.delete(sessionId);
+        this.acp.links.get(sessionId)?.pause();
+        this.touch();
+      },
+    });
+    this.#streams.get(sessionId)?.sse.end();
+    this.#streams.set(sessionId, { sse, response });
+    for (const held of this.#waiting) if (held.sessionId === sessionId) sse.write(held.frames);
+    this.#waiting = this.#waiting.filter((held) => held.sessionId !== sessionId);
+    if (link && cursor) link.cursor = cursor;
+    void link?.follow(callAs(this.sessions, caller));
+  }
+
+  /** Notes a sign of life. An open stream is one too, for as long as its heartbeats get through. */
+  touch(): void {
+    clearTimeout(this.#expiry);
+    if (this.#closed) return;
+    const expire = (limit: number): void => {
+      if (this.#streams.size > 0) return;
+      if (limit === UNUSED_AFTER_MS || this.acp.links.all.length > 0) this.close();
+      else this.#expiry = setTimeout(expire, UNUSED_AFTER_MS - limit, UNUSED_AFTER_MS).unref();
+    };
+    this.#expiry = setTimeout(expire, DEAD_AFTER_MS, DEAD_AFTER_MS).unref();
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    clearTimeout(this.#expiry);
+    this.#stopWatching();
+    this.onClose();
+    this.#waiting = [];
+    for (const { sse } of this.#streams.values()) sse.end();
+    void this.acp.close(callAs(this.sessions, this.founder));
+  }
+
+  #hold(sessionId: string | undefined, frames: Buffer): void {
+    const length = this.#waiting.reduce((sum, held) => sum + held.frames.length, 0);
+    if (this.#waiting.length >= MAX_WAITING_MESSAGES || length > MAX_WAITING_LENGTH) this.close();
+    else this.#waiting.push({ sessionId, frames });
+  }
+}

@@ -1,0 +1,44 @@
+// The two things that a connection needs from whatever carries it: HTTP, a WebSocket, or the stdio of `assent acp`.
+
+import type { OperationName, Output } from '../protocol/operations/index.ts';
+import type { Caller, Feed, Sessions } from '../sessions/interface.ts';
+
+export interface CallOptions {
+  clientId?: string | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** Calls the daemon with the credential and address of whoever sent one message. */
+export type Call = <Name extends OperationName>(
+  name: Name,
+  input: object,
+  options?: CallOptions,
+) => Promise<Output<Name, Feed>>;
+
+export interface Outgoing {
+  json: string;
+  /** The id of the session event that it stands for. */
+  eventId?: number | undefined;
+}
+
+export interface Wire {
+  /** With no `sessionId`, on the connection's own stream. Returns false when full; `resume` the connection on drain. */
+  send(messages: readonly Outgoing[], sessionId?: string): boolean;
+  /** Whether the client is reading that session's messages. */
+  carries(sessionId: string): boolean;
+}
+
+export function callAs(sessions: Sessions, caller: Caller): Call {
+  return (name, input, { clientId, signal } = {}) =>
+    sessions.call(name, { ...caller, clientId, idempotencyKey: undefined, hangUp: signal && (() => signal) }, input);
+}
+
+/** Remembers the result for as long as the argument lives, so that all readers of a batch share the work. */
+export function oncePerObject<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const results = new WeakMap<Key, Value>();
+  return (key) => {
+    const result = results.get(key) ?? compute(key);
+    results.set(key, result);
+    return result;
+  };
+}
