@@ -16,7 +16,12 @@ const GRANT_OPTION = {
   kind: 'allow_always',
 };
 
-const TOO_LATE: ErrorCode[] = ['permission_already_resolved', 'unknown_request', 'unknown_question', 'session_not_found'];
+const TOO_LATE: ErrorCode[] = [
+  'permission_already_resolved',
+  'unknown_request',
+  'unknown_question',
+  'session_not_found',
+];
 const REFUSED: ErrorCode[] = ['permission_forbidden', 'role_forbidden', 'limit_exceeded'];
 
 const isOneOf = (codes: ErrorCode[], error: unknown): error is AssentError =>
@@ -117,7 +122,11 @@ export class Asks {
     if (failed) return this.#cancel(ask, requestId, call);
     const { outcome, answers } = objectAt(result);
     try {
-      await call('vote', this.withGrant({ sessionId, requestId, outcome, answers: answers ?? undefined }), this.seat.as);
+      await call(
+        'vote',
+        this.withGrant({ sessionId, requestId, outcome, answers: answers ?? undefined }),
+        this.seat.as,
+      );
     } catch (error) {
       if (isOneOf(REFUSED, error)) {
         const me = { ...this.seat.me, loopback: error.details.reason !== 'remote_not_allowed' };
@@ -128,7 +137,11 @@ export class Asks {
 
   async #cancel(ask: Ask, requestId: string, call: Call): Promise<void> {
     try {
-      await call('vote', { sessionId: this.seat.sessionId, requestId, outcome: { outcome: 'cancelled' } }, this.seat.as);
+      await call(
+        'vote',
+        { sessionId: this.seat.sessionId, requestId, outcome: { outcome: 'cancelled' } },
+        this.seat.as,
+      );
     } catch (error) {
       if (isOneOf(TOO_LATE, error)) return;
       ask.state = 'cancel-failed';

@@ -2,7 +2,13 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { SseResponse } from '../rest/sse.ts';
 import type { Caller, Sessions } from '../sessions/interface.ts';
 import { AcpConnection, type ConnectionOptions } from './connection.ts';
-import { DEAD_AFTER_MS, MAX_UNSENT_BYTES, MAX_WAITING_LENGTH, MAX_WAITING_MESSAGES, UNUSED_AFTER_MS } from './limits.ts';
+import {
+  DEAD_AFTER_MS,
+  MAX_UNSENT_BYTES,
+  MAX_WAITING_LENGTH,
+  MAX_WAITING_MESSAGES,
+  UNUSED_AFTER_MS,
+} from './limits.ts';
 import { callAs, type Outgoing, oncePerObject, type Wire } from './peer.ts';
 import type { Cursor } from './session-link.ts';
 

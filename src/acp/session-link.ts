@@ -136,7 +136,8 @@ export class SessionLink {
   /** Editors show the mode and the model from whichever form the agent lists them in, so both forms are updated. */
   #announceControls({ type, data }: DaemonEvent, call: Call): void {
     const { seat } = this;
-    if (type === 'approval_mode_changed') seat.update({ sessionUpdate: 'current_mode_update', currentModeId: data.next });
+    if (type === 'approval_mode_changed')
+      seat.update({ sessionUpdate: 'current_mode_update', currentModeId: data.next });
     if (!seat.attachment.state.configOptions) return;
     call('sessionStatus', { sessionId: seat.sessionId }).then(
       ({ state }) => seat.update({ sessionUpdate: 'config_option_update', configOptions: state.configOptions ?? [] }),

@@ -61,7 +61,8 @@ export class AcpOverWebSocket {
     maxPayload: MAX_BODY_BYTES,
     // One message for each turn of the event loop, so that a flood from one client delays no other.
     allowSynchronousEvents: false,
-    handleProtocols: (offered) => [...offered].find((name) => !name.startsWith(BEARER_PROTOCOL)) ?? [...offered][0] ?? false,
+    handleProtocols: (offered) =>
+      [...offered].find((name) => !name.startsWith(BEARER_PROTOCOL)) ?? [...offered][0] ?? false,
   });
 
   constructor(

@@ -1,0 +1,4 @@
+import { startDaemon } from '../support/daemon.ts';
+import { describeBehaviour } from './suite.ts';
+
+describeBehaviour(startDaemon);
