@@ -26,6 +26,7 @@ export interface Lease {
 export class AgentHost {
   /** Those of the latest handshake. */
   capabilities: JsonObject = {};
+  readonly totals = { agentStarts: 0, agentCrashes: 0 };
   #current: AgentConnection | undefined;
   readonly #leases = new Map<AgentConnection, Set<Lease>>();
   #crashes = 0;
@@ -96,11 +97,14 @@ export class AgentHost {
     const { agent, lockDir, env } = this.options;
     const connection = new AgentConnection(prepareLaunch(agent, { lockDir, env }), this.options);
     const startedAt = Date.now();
+    this.totals.agentStarts++;
+    if (this.#current?.crashed) this.options.log('info', 'The agent is being started again.');
     this.#current = connection;
     this.#leases.set(connection, new Set());
     if (this.#paused) connection.setPaused(true);
     void connection.ended.then(() => {
       this.#leases.delete(connection);
+      if (connection.crashed) this.totals.agentCrashes++;
       this.#crashes = connection.crashed && Date.now() - startedAt < STABLE_MS ? this.#crashes + 1 : 0;
       if (this.#crashes < 2) return;
       this.#notBefore = Date.now() + Math.min(FIRST_BACKOFF_MS * 2 ** (this.#crashes - 2), MAX_BACKOFF_MS);

@@ -1,5 +1,6 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { AssentError } from '../protocol/errors.ts';
 
 const STOP_STEP_MS = 1000;
 /** Output is read this long after the exit; only a descendant that left the group can hold the pipes longer. */
@@ -29,6 +30,9 @@ export class ProcessGroup {
   constructor(program: string, args: readonly string[], options: Pick<SpawnOptions, 'cwd' | 'env' | 'shell'>) {
     const child = spawn(program, args, { ...options, detached: HAS_GROUPS, windowsHide: true });
     this.child = child;
+    // Out of file descriptors, Node makes no pipes and then emits an error, which would end the daemon if unheard.
+    child.on('error', () => {});
+    if (!child.stdin) throw new AssentError('limit_exceeded', 'The daemon has too many files open to start a process.');
     // A write to a dead child fails, and its exit already reports that.
     child.stdin.on('error', () => {});
     const watchdog = HAS_GROUPS && child.pid !== undefined ? startWatchdog(child.pid) : undefined;

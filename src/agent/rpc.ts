@@ -60,7 +60,14 @@ export class RpcPeer {
       if (this.#closedWith) return;
       const lines = splitter.push(chunk);
       if (!lines) handlers.overflow();
-      for (const line of lines ?? []) this.#receive(line);
+      for (const line of lines ?? []) {
+        try {
+          this.#receive(line);
+        } catch {
+          // A message of a shape that nothing expects must not take the daemon down.
+          handlers.junk(line);
+        }
+      }
     });
   }
 

@@ -1,7 +1,7 @@
-import { stderrLog } from '../daemon/log.ts';
+import { LOGS, type LogFormat } from '../daemon/log.ts';
 import type { ServeOptions } from '../daemon/options.ts';
 import { type Daemon, serve } from '../daemon/serve.ts';
-import { messageOf } from '../protocol/errors.ts';
+import { AssentError, messageOf } from '../protocol/errors.ts';
 import { visible } from '../protocol/visible.ts';
 
 function describePolicy({ policy }: Daemon): string {
@@ -54,18 +54,28 @@ export function closeOnSignals(close: () => Promise<void>): void {
   }
 }
 
-export async function runDaemon(options: ServeOptions): Promise<void> {
+export async function runDaemon({ logFormat, ...options }: ServeOptions & { logFormat: LogFormat }): Promise<void> {
+  const log = LOGS[logFormat];
   // The title replaces the arguments in the process list, where the agent could read a --token.
   if (options.token !== undefined) process.title = 'assent serve';
   // A closed terminal or log pipe must not take the daemon down with it.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  const daemon = await serve(options);
-  closeOnSignals(daemon.close);
+  const daemon = await serve({ ...options, log }).catch((error: unknown) => {
+    if (logFormat === 'text') throw error;
+    log('error', messageOf(error), { code: error instanceof AssentError ? error.code : undefined });
+    process.exit(1);
+  });
+  closeOnSignals(() => {
+    log('info', 'Stopping.');
+    return daemon.close();
+  });
   process.on('SIGHUP', () => {
     daemon.reload().then(
-      () => stderrLog('info', 'The settings were reloaded.'),
-      (error: unknown) => stderrLog('error', `The old settings stay in force. ${messageOf(error)}`),
+      () => log('info', 'The settings were reloaded.'),
+      (error: unknown) => log('error', `The old settings stay in force. ${messageOf(error)}`),
     );
   });
-  console.log([...startUpLines(daemon), ...nextSteps(daemon)].join('\n'));
+  const { url, workspace, stateDir, settingsFile } = daemon;
+  if (logFormat === 'text') console.log([...startUpLines(daemon), ...nextSteps(daemon)].join('\n'));
+  else log('info', 'Listening.', { url, workspace, stateDir, settingsFile, policy: describePolicy(daemon) });
 }

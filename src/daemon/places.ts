@@ -1,8 +1,8 @@
-import { chmodSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import { isInside } from '../sessions/paths.ts';
-import { defaultSettingsFile, defaultStateDir } from './locations.ts';
+import { defaultSettingsFile, defaultStateDir, STATE_FILES } from './locations.ts';
 import type { ServeOptions } from './options.ts';
 import { parseSettings, type Settings } from './settings.ts';
 import { isAbsent, readSettingsFile } from './settings-file.ts';
@@ -52,7 +52,11 @@ export function placesFor({ workspace: given = '.', stateDir, settings, env }: S
 export function createStateDir(stateDir: string): void {
   try {
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-    chmodSync(stateDir, 0o700);
+    // Others may depend on the mode of a folder that holds their files, such as /tmp.
+    const entries = readdirSync(stateDir);
+    const isOurs = entries.length === 0 || entries.includes(STATE_FILES.store);
+    if (isOurs) chmodSync(stateDir, 0o700);
+    else if (statSync(stateDir).mode & 0o077) throw new Error('it holds other files and is open to other users');
   } catch (error) {
     const message = `Cannot use the state folder ${stateDir} (${messageOf(error)}). Choose another with --state-dir.`;
     throw new AssentError('store_unavailable', message);

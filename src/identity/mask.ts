@@ -1,3 +1,5 @@
+import { isObject } from '../protocol/acp.ts';
+
 const MASK = '[redacted]';
 
 /** Anything shorter occurs in ordinary text, which masking would garble. */
@@ -22,7 +24,10 @@ export class SecretMask {
   readonly serialize = (value: unknown): string => {
     const json = JSON.stringify(value);
     if (!this.#inJson || !json.includes(this.#inJson)) return json;
-    return JSON.stringify(value, (_key, item) => (typeof item === 'string' ? this.text(item) : item));
+    return JSON.stringify(value, (_key, item) => {
+      if (typeof item === 'string') return this.text(item);
+      return isObject(item) ? Object.fromEntries(Object.entries(item).map(([key, v]) => [this.text(key), v])) : item;
+    });
   };
 
   /** How many characters at the end of `text` look like the secret cut short. Fewer than give it away are ignored. */

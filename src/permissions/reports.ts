@@ -13,6 +13,8 @@ import {
   type PermissionVote,
 } from './types.ts';
 
+const MAX_RECORDED_OPTION_LENGTH = 256;
+
 export const outcomeOf = (optionId: string): Outcome =>
   optionId === CANCEL_VOTE_SENTINEL ? { outcome: 'cancelled' } : { outcome: 'selected', optionId };
 
@@ -85,7 +87,9 @@ export function auditVote(
 
 /** `cause` tells apart what the wire's one `designated_mismatch` covers. */
 export function auditRefusal(vote: PermissionVote, reason: string, cause?: string): AuditRecord {
-  const { sessionId, requestId, optionId } = vote;
+  const { sessionId, requestId } = vote;
+  // Nothing has checked a late vote's option, and the trail is kept for ever.
+  const optionId = vote.optionId.slice(0, MAX_RECORDED_OPTION_LENGTH);
   return { type: 'refusal', sessionId, requestId, ...actorOf(vote), outcome: 'refused', optionId, reason, cause };
 }
 

@@ -80,6 +80,8 @@ export class Shell {
     try {
       return await run.result();
     } finally {
+      // Ends a command that could not be started, which clients would otherwise show as running for ever.
+      abort();
       clearTimeout(timer);
       stopWatching();
       hangUp?.removeEventListener('abort', abort);
@@ -115,10 +117,7 @@ class ShellRun {
   }
 
   async result(): Promise<Output<'runShell'>> {
-    await this.core.store.journal.settled().catch((error: unknown) => {
-      this.abort();
-      throw error;
-    });
+    await this.core.store.journal.settled();
     if (this.#over) return this.#result;
     const options = { cwd: this.session.record.cwd, env: this.core.options.env, shell: true };
     this.#group = new ProcessGroup(withMergedOutput(this.command), [], options);

@@ -11,6 +11,8 @@ const INDEX_DELAY_MS = 1000;
 export class AuditTable extends AuditReader {
   /** Called with each entry once it is committed. */
   onEntry: ((entry: AuditEntry) => void) | undefined;
+  /** Of what has been committed since the store was opened. */
+  readonly totals = { allowed: 0, rejected: 0, cancelled: 0, votes: 0, refusals: 0, unasked: 0 };
   #indexTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -33,12 +35,19 @@ export class AuditTable extends AuditReader {
       this.database.run('INSERT INTO audit VALUES (?, ?, ?, ?)', seq, at, row.hash, body);
     };
     const committed = (): void => {
+      this.#count(record);
       this.index.offer(row.seq, at, record);
       this.#indexTimer ??= setTimeout(() => this.saveIndex(), INDEX_DELAY_MS).unref();
       this.onEntry?.(entryOf(row));
     };
     // A request approves nothing, and the sync of its decision covers it.
     this.journal.write({ apply, committed }, record.type === 'request' ? 'now' : 'synced');
+  }
+
+  #count({ type, outcome, count = 1 }: AuditRecord): void {
+    if (type === 'vote') this.totals.votes++;
+    else if (outcome === 'refused') this.totals.refusals += Number(count);
+    else if (outcome && (type === 'decision' || type === 'unasked')) this.totals[outcome]++;
   }
 
   saveIndex(): void {

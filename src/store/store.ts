@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { AuditTable } from './audit.ts';
 import { type Database, openDatabase } from './database.ts';
 import { EventTable } from './events.ts';
@@ -22,7 +23,7 @@ export class Store {
 
   /** `serialize` turns what agents and clients wrote into JSON that is fit to keep. */
   constructor(
-    path: string,
+    private readonly path: string,
     readonly serialize: (value: unknown) => string = JSON.stringify,
   ) {
     const database = openDatabase(path);
@@ -36,6 +37,12 @@ export class Store {
     this.grants = new GrantTable(database, journal, serialize);
     this.idempotency = new IdempotencyTable(database, journal);
     this.people = new PeopleTable(database, journal);
+  }
+
+  /** Asks the file system, which answers even when the store is damaged. */
+  get bytes(): number {
+    const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+    return sizeOf(this.path) + sizeOf(`${this.path}-wal`);
   }
 
   close(): void {

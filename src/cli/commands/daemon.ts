@@ -1,4 +1,5 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { LogFormat } from '../../daemon/log.ts';
 import { DEFAULT_HOSTNAME, DEFAULT_PORT, type ServeOptions } from '../../daemon/options.ts';
 import { repeatable, wholeNumber } from '../arguments.ts';
 
@@ -22,6 +23,7 @@ export function addDaemonCommands(program: Command): void {
     .option('--workspace <dir>', 'the folder that the agent works in (default: this one)')
     .option('--settings <file>', 'policy and other settings (default: ~/.config/assent/settings.json)')
     .option('--state-dir <dir>', 'history, audit trail and token (default: under ~/.local/state/assent)')
+    .addOption(new Option('--log-format <format>', 'of the lines on stderr').choices(['text', 'json']).default('text'))
     .optionsGroup('Network:')
     .option('--port <n>', `0 takes any free port (default: ${DEFAULT_PORT})`, wholeNumber)
     .option('--hostname <host>', `the address to listen on (default: ${DEFAULT_HOSTNAME})`)
@@ -47,7 +49,7 @@ export function addDaemonCommands(program: Command): void {
       wholeNumber,
     )
     .addHelpText('after', SERVE_EXAMPLES)
-    .action(async (agentCommand: string[], options: ServeOptions) => {
+    .action(async (agentCommand: string[], options: ServeOptions & { logFormat: LogFormat }) => {
       const { runDaemon } = await import('../serve.ts');
       await runDaemon({ ...options, agentCommand });
     });

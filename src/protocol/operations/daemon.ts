@@ -50,6 +50,20 @@ export const daemonOperations = {
       streams: z.number(),
       activePrompts: z.number(),
       pendingPermissions: z.number(),
+      oldestPendingMs: z.number().describe('How long the oldest request has been waiting, or 0.'),
+      storeBytes: z.number(),
+      totals: z
+        .object({
+          allowed: z.number(),
+          rejected: z.number(),
+          cancelled: z.number(),
+          votes: z.number(),
+          refusals: z.number(),
+          unasked: z.number(),
+          agentStarts: z.number(),
+          agentCrashes: z.number(),
+        })
+        .describe('Since the daemon started. The first three count decisions.'),
     }),
   },
   reloadSettings: {

@@ -85,7 +85,7 @@ export class Approvals {
       return new AssentError('unknown_request', message, { requestId, sessionId: input.sessionId });
     };
     const open = this.#open.get(requestId);
-    if (outcome.outcome === 'selected' && !open?.record.question) requireRole(caller, 'approver');
+    if (outcome.outcome === 'selected' && open && !open.record.question) requireRole(caller, 'approver');
     requireWellFormed(caller.clientId);
     const home = this.mediator.peekSessionFor(requestId);
     const session =
@@ -144,7 +144,14 @@ export class Approvals {
     try {
       if (settled) await mediator.settle(record, settled.resolution, settled.grounds);
       else await mediator.request(record, core.settings.policy.timeoutMs);
-      const { outcome, reason } = await this.#stored(open);
+      // Awaited here and not in a helper, so that the answer leaves before a cancel that shares its commit.
+      let failure: unknown;
+      try {
+        await core.store.journal.settled();
+      } catch (error) {
+        failure = error;
+      }
+      const { outcome, reason } = this.#conclude(open, failure);
       if (outcome.outcome === 'selected') request.reply({ outcome, answers: open.answers });
       else request.reply({ outcome, _meta: { 'qwen.daemon.permissionCancelReason': reason } });
     } finally {
@@ -152,29 +159,19 @@ export class Approvals {
     }
   }
 
-  /** The decision once it is on disk. One that cannot be stored becomes a cancellation, for everyone. */
-  async #stored({ session, record, concluded, auditRecord }: OpenRequest): Promise<Decision> {
+  /** A decision that could not be stored becomes a cancellation, for everyone. */
+  #conclude({ session, record, concluded, auditRecord }: OpenRequest, failure: unknown): Decision {
     if (!concluded || !auditRecord) throw new Error('The mediator resolved a request without reporting it.');
     const { decision, eventId } = concluded;
-    try {
-      await this.core.store.journal.settled();
-    } catch (error) {
-      if (decision.effect === 'cancelled') return decision;
-      const instead = { outcome: { outcome: 'cancelled' }, effect: 'cancelled', reason: 'agent_lost' } as const;
-      const voided = {
-        ...decision,
-        ...instead,
-        voterClientId: undefined,
-        decidedBy: undefined,
-        message: messageOf(error),
-      };
-      this.mediator.annul(record.requestId);
-      Object.assign(auditRecord, auditDecision(voided, record.toolCall?.title));
-      session.log.replace(eventId, { type: 'permission_resolved', data: voided }, { promptId: record.promptId });
-      return voided;
-    }
-    this.core.grants.makeIfAsked(session, record, decision);
-    return decision;
+    if (!failure) this.core.grants.makeIfAsked(session, record, decision);
+    if (!failure || decision.effect === 'cancelled') return decision;
+    const instead = { outcome: { outcome: 'cancelled' }, effect: 'cancelled', reason: 'agent_lost' } as const;
+    const nobody = { voterClientId: undefined, decidedBy: undefined };
+    const voided = { ...decision, ...instead, ...nobody, message: messageOf(failure) };
+    this.mediator.annul(record.requestId);
+    Object.assign(auditRecord, auditDecision(voided, record.toolCall?.title));
+    session.log.replace(eventId, { type: 'permission_resolved', data: voided }, { promptId: record.promptId });
+    return voided;
   }
 
   #publish(sessionId: string, event: EventBody, origin: Origin): void {

@@ -76,12 +76,16 @@ export class EventLog {
   }
 
   #publish({ firstId, lastId, frames }: StoredBatch): void {
-    const forInbox = [...this.#forInbox.values()];
-    this.#forInbox.clear();
-    this.#frames = [];
+    // A reader of another session in the same commit may already have caused further events here.
+    this.#frames = this.#frames.slice(lastId - firstId + 1);
     this.#length = 0;
     this.storedId = lastId;
-    for (const json of forInbox) this.tellInbox(JSON.parse(json));
+    if (this.#frames.length > 0) this.#enlist('now');
+    for (const [id, json] of this.#forInbox) {
+      if (id > lastId) break;
+      this.#forInbox.delete(id);
+      this.tellInbox(JSON.parse(json));
+    }
     const batch = new EventBatch(frames);
     for (const reader of this.readers) reader.offer(batch, firstId, lastId);
   }

@@ -70,6 +70,12 @@ export const daemonHandlers = {
     streams: connections.count,
     activePrompts: live.filter(({ prompts }) => prompts.running).length,
     pendingPermissions: inbox.state.requests.size,
+    oldestPendingMs: [...inbox.state.requests.values()].reduce(
+      (oldest, { issuedAt }) => Math.max(oldest, Date.now() - issuedAt),
+      0,
+    ),
+    storeBytes: store.bytes,
+    totals: { ...store.audit.totals, ...host.totals },
   }),
 
   reloadSettings(core, caller) {
