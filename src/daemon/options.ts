@@ -16,6 +16,8 @@ export interface ServeOptions {
   hostname?: string | undefined;
   workspace?: string | undefined;
   stateDir?: string | undefined;
+  /** Where the agent's lock files are written. The default is inside the state folder. */
+  lockDir?: string | undefined;
   /** The path of the settings file. */
   settings?: string | undefined;
   token?: string | undefined;

@@ -10,6 +10,7 @@ import { isAbsent, readSettingsFile } from './settings-file.ts';
 export interface Places {
   workspace: string;
   stateDir: string;
+  lockDir: string;
   settingsFile: string;
 }
 
@@ -34,17 +35,20 @@ function requireOutside(workspace: string, path: string, what: string, flag: str
   }
 }
 
-export function placesFor({ workspace: given = '.', stateDir, settings, env }: ServeOptions): Places {
+export function placesFor({ workspace: given = '.', stateDir, lockDir, settings, env }: ServeOptions): Places {
   const workspace = realPathOf(resolve(given));
   if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
     throw new AssentError('invalid_settings', `The workspace ${workspace} is not a folder. Check --workspace.`);
   }
+  const state = resolve(stateDir ?? defaultStateDir(workspace, env));
   const places = {
     workspace,
-    stateDir: resolve(stateDir ?? defaultStateDir(workspace, env)),
+    stateDir: state,
+    lockDir: resolve(lockDir ?? join(state, STATE_FILES.agentLocks)),
     settingsFile: resolve(settings ?? defaultSettingsFile(env)),
   };
   requireOutside(workspace, places.stateDir, 'The state folder', '--state-dir');
+  requireOutside(workspace, places.lockDir, 'The lock folder', '--lock-dir');
   requireOutside(workspace, places.settingsFile, 'The settings file', '--settings');
   return places;
 }

@@ -64,7 +64,7 @@ export async function serve(options: ServeOptions = {}): Promise<Daemon> {
 }
 
 async function start(options: ServeOptions, onClose: (step: Undo) => void): Promise<Omit<Daemon, 'close'>> {
-  const { workspace, stateDir, settingsFile } = placesFor(options);
+  const { workspace, stateDir, lockDir, settingsFile } = placesFor(options);
   const source = new SettingsSource(settingsFile, options);
   const settings = source.read((message) => (options.log ?? stderrLog)('warn', message));
   const network = await networkFor(options);
@@ -87,7 +87,7 @@ async function start(options: ServeOptions, onClose: (step: Undo) => void): Prom
     agent,
     workspace,
     env: childEnv(options.env ?? process.env, (value) => value === token || mask.text(value) !== value),
-    lockDir: join(stateDir, STATE_FILES.agentLocks),
+    lockDir,
     ownerToken: token,
     enableShell: options.enableSessionShell === true,
     baseUrl: () => network.publicUrl ?? url,

@@ -14,16 +14,15 @@ export interface Principal {
   credentialHash: string;
 }
 
-const OWNER_TOKEN_DEVICE = 'owner-token';
-
 export class Authenticator {
   readonly #ownerHash: string | undefined;
   readonly #failures = new RateLimit(MAX_FAILED_CREDENTIALS_PER_WINDOW);
 
   /** With no `ownerToken`, everyone is the owner. */
   constructor(
-    private readonly people: People,
+    public people: People,
     ownerToken: string | undefined,
+    private readonly ownerDeviceId = 'owner-token',
   ) {
     this.#ownerHash = ownerToken === undefined ? undefined : digest(ownerToken);
   }
@@ -44,7 +43,7 @@ export class Authenticator {
 
   confirm(credentialHash: string): Principal {
     if (this.tokenless || credentialHash === this.#ownerHash) {
-      return { person: OWNER, role: 'owner', deviceId: OWNER_TOKEN_DEVICE, credentialHash };
+      return { person: OWNER, role: 'owner', deviceId: this.ownerDeviceId, credentialHash };
     }
     const device = this.people.deviceFor(credentialHash);
     const role = device && this.people.roleOf(device.person);

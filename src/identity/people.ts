@@ -6,6 +6,9 @@ import type { DeviceRecord, InvitationRecord, PeopleTable, PersonRecord } from '
 import { looksAlike } from './names.ts';
 import { digest, newPublicId, newSecret } from './secrets.ts';
 
+/** SQLite in a daemon, JetStream in a hub. */
+export type PeopleStore = Pick<PeopleTable, keyof PeopleTable>;
+
 const isOpen = (invitation: InvitationRecord): boolean => !invitation.used && invitation.expiresAt > Date.now();
 
 /** People, their devices and their invitations: held in memory, and written through to the store. */
@@ -14,7 +17,7 @@ export class People {
   readonly #devices = new Map<string, DeviceRecord>();
   readonly #invitations = new Map<string, InvitationRecord>();
 
-  constructor(private readonly table: PeopleTable) {
+  constructor(private readonly table: PeopleStore) {
     for (const person of table.people()) this.#people.set(person.name, person);
     for (const device of table.devices()) this.#devices.set(device.tokenHash, device);
     for (const invitation of table.invitations()) this.#invitations.set(invitation.codeHash, invitation);
@@ -53,7 +56,7 @@ export class People {
     return this.#current().map(({ name, role }) => ({
       name,
       role,
-      devices: this.#devicesOf(name).map(({ deviceId, label, createdAt }) => ({ deviceId, label, createdAt })),
+      devices: this.devicesOf(name).map(({ deviceId, label, createdAt }) => ({ deviceId, label, createdAt })),
       invitations: this.#invitationsOf(name)
         .filter(isOpen)
         .map(({ expiresAt }) => ({ expiresAt: new Date(expiresAt).toISOString() })),
@@ -69,18 +72,17 @@ export class People {
     if (this.#current().length >= MAX_PEOPLE) {
       throw new AssentError('limit_exceeded', `A daemon takes ${MAX_PEOPLE} people. Revoke someone first.`);
     }
-    this.#save({ name, role, revoked: false });
+    this.adopt({ name, role, revoked: false });
   }
 
   addDevice(name: string, label: string): Credential {
     const { role } = this.#require(name);
-    if (this.#devicesOf(name).length >= MAX_DEVICES_PER_PERSON) {
+    if (this.devicesOf(name).length >= MAX_DEVICES_PER_PERSON) {
       throw new AssentError('limit_exceeded', `${name} has ${MAX_DEVICES_PER_PERSON} devices. Revoke one first.`);
     }
     const [token, deviceId] = [newSecret('assent_'), newPublicId('dev_')];
     const device = { tokenHash: digest(token), person: name, deviceId, label, createdAt: new Date().toISOString() };
-    this.#devices.set(device.tokenHash, device);
-    this.table.saveDevice(device);
+    this.adoptDevice(device);
     return { name, role, deviceId, token };
   }
 
@@ -113,14 +115,14 @@ export class People {
     const person = this.#require(name);
     if (name === OWNER)
       throw new AssentError('invalid_request', 'The owner cannot be revoked. Revoke a device instead.');
-    this.#save({ ...person, revoked: true });
+    this.adopt({ ...person, revoked: true });
     for (const invitation of this.#invitationsOf(name)) this.#deleteInvitation(invitation);
-    for (const device of this.#devicesOf(name)) this.#deleteDevice(device);
+    for (const device of this.devicesOf(name)) this.#deleteDevice(device);
   }
 
   revokeDevice(name: string, deviceId: string): void {
     this.#require(name);
-    const device = this.#devicesOf(name).find((candidate) => candidate.deviceId === deviceId);
+    const device = this.devicesOf(name).find((candidate) => candidate.deviceId === deviceId);
     if (!device) throw new AssentError('device_not_found', `${name} has no such device. \`assent people\` lists them.`);
     this.#deleteDevice(device);
   }
@@ -131,16 +133,22 @@ export class People {
     throw new AssentError('person_not_found', `Nobody is named "${name}". To add a person, give a role.`);
   }
 
-  #save(person: PersonRecord): void {
+  /** Takes a record as it is, from whoever has checked it. */
+  adopt(person: PersonRecord): void {
     this.#people.set(person.name, person);
     this.table.savePerson(person);
+  }
+
+  adoptDevice(device: DeviceRecord): void {
+    this.#devices.set(device.tokenHash, device);
+    this.table.saveDevice(device);
   }
 
   #current(): PersonRecord[] {
     return [...this.#people.values()].filter(({ revoked }) => !revoked);
   }
 
-  #devicesOf(name: string): DeviceRecord[] {
+  devicesOf(name: string): DeviceRecord[] {
     return [...this.#devices.values()].filter(({ person }) => person === name);
   }
 

@@ -34,6 +34,8 @@ export const ERRORS = {
   device_not_found: [404, invalidParams],
   grant_not_found: [404, invalidParams],
   session_closed: [409, invalidRequest],
+  node_not_found: [404, invalidParams],
+  node_name_taken: [409, invalidParams],
   name_taken: [409, invalidParams],
   idempotency_conflict: [409, invalidParams],
   idempotency_interrupted: [409, invalidRequest],
@@ -55,6 +57,8 @@ export const ERRORS = {
   prompt_queue_full: [503, internalError],
   store_unavailable: [503, internalError],
   shutting_down: [503, internalError],
+  fleet_unavailable: [503, internalError],
+  node_unavailable: [503, internalError],
   unreachable: [503, internalError],
   agent_timeout: [504, internalError],
 } as const satisfies Record<string, readonly [status: number, rpcCode: number]>;

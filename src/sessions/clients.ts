@@ -77,7 +77,7 @@ export class Clients {
     }
   }
 
-  #create({ principal: { person } }: Caller): { client: Client; clientId: string } {
+  #create({ principal: { person, deviceId } }: Caller): { client: Client; clientId: string } {
     const crowded = this.#byPublicId.size >= MAX_CLIENTS_PER_SESSION;
     if (crowded && this.all.filter((client) => client.person === person).length >= MAX_CLIENTS_PER_SESSION) {
       const message = `You have ${MAX_CLIENTS_PER_SESSION} clients on this session. Reuse a client id, or detach some.`;
@@ -89,6 +89,7 @@ export class Clients {
       publicId,
       secretHash: digest(clientId),
       person,
+      deviceId,
       attachments: 0,
       lastSeenAt: Date.now(),
       streams: 0,

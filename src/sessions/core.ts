@@ -10,6 +10,7 @@ import { Questions } from './approvals/questions.ts';
 import { Connections } from './connections.ts';
 import { LiveInbox } from './events/inbox.ts';
 import { Guard } from './guard.ts';
+import { type Office, officeOf } from './office.ts';
 import { Refusals } from './refusals.ts';
 import { Registry } from './registry.ts';
 import type { SessionSettings } from './settings.ts';
@@ -36,9 +37,10 @@ export class Core {
   readonly log: Log;
   readonly people: People;
   readonly authenticator: Authenticator;
+  readonly office: Office;
   readonly host: AgentHost;
   readonly inbox = new LiveInbox();
-  readonly connections = new Connections();
+  readonly connections = new Connections(({ credentialHash }) => this.authenticator.confirm(credentialHash));
   readonly guard: Guard;
   readonly refusals: Refusals;
   readonly registry: Registry;
@@ -64,6 +66,7 @@ export class Core {
       callTimeoutMs,
       redact: (text) => mask.text(text),
     });
+    this.office = officeOf(this);
     this.guard = new Guard(this);
     this.refusals = new Refusals(store.audit);
     this.registry = new Registry(this);

@@ -6,9 +6,10 @@ import type { Core } from './core.ts';
 import type { Caller } from './interface.ts';
 
 /** `/name …` is a command, and `/src/a.ts is broken` is not, unless the agent has announced one by that name. */
-function commandIn(text: string, announced: ReadonlySet<string>): string | undefined {
-  const name = /^[\s\u0085]*\/\s*(\S+)/.exec(text)?.[1];
-  return name !== undefined && (!name.includes('/') || announced.has(name)) ? name : undefined;
+function commandIn(text: string, announced: ReadonlySet<string>, otherPrefix: string | undefined): string | undefined {
+  const [, prefix, name] = /^[\s\u0085]*([^\s\u0085])\s*(\S+)/.exec(text) ?? [];
+  if (name === undefined || (prefix !== '/' && prefix !== otherPrefix)) return undefined;
+  return !name.includes('/') || announced.has(name) ? name : undefined;
 }
 
 /** Closes the side routes: the ways in which a client could get an action past the policy without a vote. */
@@ -56,7 +57,7 @@ export class Guard {
     if (!this.guarded) return;
     const allowed = this.core.settings.agent.allowedCommands.map((name) => name.replace(/^\//, ''));
     for (const text of [textOf(prompt), ...prompt.map((block) => block.text ?? '')]) {
-      const command = commandIn(text, announced)?.slice(0, 100);
+      const command = commandIn(text, announced, this.core.options.agent.preset?.otherCommandPrefix)?.slice(0, 100);
       if (command === undefined || allowed.includes(command)) continue;
       const message = `The command /${command} could switch asking off. To allow it, list it in agent.allowedCommands.`;
       throw new AssentError('command_forbidden', message, { command, allowed });

@@ -67,8 +67,6 @@ export class LocalSessions implements Sessions {
   }
 
   onRevoked(principal: Principal, listener: () => void): () => void {
-    this.core.authenticator.confirm(principal.credentialHash);
-    this.core.connections.requireRoom(principal);
     return this.core.connections.add(principal, listener);
   }
 

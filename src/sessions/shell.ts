@@ -69,10 +69,10 @@ export class Shell {
       );
     }
 
-    const run = new ShellRun(this.core, session, actor, command);
     const abort = (): void => run.abort();
-    const timer = setTimeout(abort, SHELL_TIMEOUT_MS);
     const stopWatching = this.core.connections.add(caller.principal, abort);
+    const run = new ShellRun(this.core, session, actor, command);
+    const timer = setTimeout(abort, SHELL_TIMEOUT_MS);
     const hangUp = caller.hangUp?.();
     hangUp?.addEventListener('abort', abort);
     if (hangUp?.aborted) abort();

@@ -23,6 +23,7 @@ export const MIGRATIONS: readonly string[] = [
     public_id TEXT NOT NULL,
     secret_hash TEXT NOT NULL,
     person TEXT NOT NULL,
+    device_id TEXT NOT NULL,
     attachments INTEGER NOT NULL,
     PRIMARY KEY (session_id, public_id)
   ) WITHOUT ROWID;

@@ -19,6 +19,8 @@ export interface ClientRecord {
   publicId: string;
   secretHash: string;
   person: string;
+  /** The device that attached it. */
+  deviceId: string;
   /** Each attach with the same id adds one, and each detach takes one away. */
   attachments: number;
 }
@@ -64,7 +66,7 @@ export class SessionTable {
   }
 
   clientsOf(sessionId: string): ClientRecord[] {
-    const columns = 'public_id AS publicId, secret_hash AS secretHash, person, attachments';
+    const columns = 'public_id AS publicId, secret_hash AS secretHash, person, device_id AS deviceId, attachments';
     return this.database.all(`SELECT ${columns} FROM clients WHERE session_id = ?`, sessionId);
   }
 
@@ -73,9 +75,9 @@ export class SessionTable {
     return this.database.get<{ count: number }>(sql, sessionId)?.count ?? 0;
   }
 
-  saveClient(sessionId: string, { publicId, secretHash, person, attachments }: ClientRecord): void {
-    const sql = 'REPLACE INTO clients VALUES (?, ?, ?, ?, ?)';
-    this.journal.run('now', sql, sessionId, publicId, secretHash, person, attachments);
+  saveClient(sessionId: string, { publicId, secretHash, person, deviceId, attachments }: ClientRecord): void {
+    const sql = 'REPLACE INTO clients VALUES (?, ?, ?, ?, ?, ?)';
+    this.journal.run('now', sql, sessionId, publicId, secretHash, person, deviceId, attachments);
   }
 
   deleteClient(sessionId: string, publicId: string): void {

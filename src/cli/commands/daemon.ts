@@ -13,16 +13,20 @@ The policy is set in the settings file, for example:
   { "policy": { "permissionStrategy": "consensus", "consensusQuorum": 2 } }
 Strategies: first-responder (default), designated, consensus, local-only.`;
 
-export function addDaemonCommands(program: Command): void {
-  program
-    .command('serve')
-    .description('Run the daemon for a workspace.')
+/** The flags that say which agent runs, where and under which settings. */
+export const withSetUp = (command: Command): Command =>
+  command
     .usage('[options] [--agent NAME | -- COMMAND...]')
     .argument('[command...]', 'any ACP agent, after --')
     .option('--agent <name>', 'claude, codex, gemini, qwen or opencode (default: the one that is installed)')
     .option('--workspace <dir>', 'the folder that the agent works in (default: this one)')
     .option('--settings <file>', 'policy and other settings (default: ~/.config/assent/settings.json)')
     .option('--state-dir <dir>', 'history, audit trail and token (default: under ~/.local/state/assent)')
+    .option('--lock-dir <dir>', 'lock files, for an agent that runs as another user (default: in the state folder)');
+
+/** The flags of a daemon and of a hub that say how it is reached. */
+export const withListening = (command: Command): Command =>
+  command
     .addOption(new Option('--log-format <format>', 'of the lines on stderr').choices(['text', 'json']).default('text'))
     .optionsGroup('Network:')
     .option('--port <n>', `0 takes any free port (default: ${DEFAULT_PORT})`, wholeNumber)
@@ -30,7 +34,11 @@ export function addDaemonCommands(program: Command): void {
     .option('--public-url <url>', 'where people reach the daemon through a proxy')
     .option('--allow-origin <origin>', 'let web pages of this origin call the daemon; repeatable', repeatable)
     .option('--tls-cert <file>', 'serve HTTPS with this PEM certificate')
-    .option('--tls-key <file>', 'the key of that certificate')
+    .option('--tls-key <file>', 'the key of that certificate');
+
+export function addDaemonCommands(program: Command): void {
+  withListening(withSetUp(program.command('serve')))
+    .description('Run the daemon for a workspace.')
     .optionsGroup('Access:')
     .option('--token <token>', 'the owner token (default: $ASSENT_TOKEN, $QWEN_SERVER_TOKEN, or a generated one)')
     .option('--no-auth', 'need no credential; on loopback only')

@@ -77,9 +77,9 @@ export const peopleOperations = {
     input: z.object({ name: id }),
   },
   revokeDevice: {
-    summary: 'Revoke one device: its token, its streams and the open votes cast from it.',
+    summary: 'Revoke one device: its token, its streams and the open votes. Any but the caller’s own takes the owner.',
     route: 'DELETE /people/:name/devices/:deviceId',
-    role: 'owner',
+    role: 'viewer',
     input: z.object({ name: id, deviceId: id }),
   },
 } as const satisfies Record<string, Operation>;

@@ -3,7 +3,7 @@ import type { DaemonEvent, EventBody, Origin } from '../../protocol/events.ts';
 import { Inbox } from '../../protocol/inbox.ts';
 import type { PendingRequest } from '../../protocol/permissions.ts';
 import type { Sink, Subscription } from '../interface.ts';
-import { EventBatch } from './batch.ts';
+import { EventBatch, envelopeOf } from './batch.ts';
 
 interface Follower {
   sink: Sink;
@@ -31,6 +31,17 @@ export class LiveInbox extends EventEmitter<{ change: [DaemonEvent] }> {
       }
     }
     this.emit('change', event);
+  }
+
+  /** Drops a request or a question of whose end there is no word. Followers get a new snapshot. */
+  forget(id: string): void {
+    const { pending, questions } = this.state.snapshot();
+    const data = {
+      pending: pending.filter(({ requestId }) => requestId !== id),
+      questions: questions.filter(({ questionId }) => questionId !== id),
+    };
+    this.#origins.delete(id);
+    this.apply(envelopeOf(undefined, { type: 'pending_snapshot', data }, {}));
   }
 
   requestsIn(sessionId: string): PendingRequest[] {

@@ -1,76 +1,75 @@
 import { AssentError } from '../../protocol/errors.ts';
-import type { Role } from '../../protocol/roles.ts';
+import { OWNER, type Role } from '../../protocol/roles.ts';
 import { actorOf } from '../clients.ts';
-import type { Core } from '../core.ts';
-import type { Caller } from '../interface.ts';
+import type { Office } from '../office.ts';
+import { requireRole } from '../roles.ts';
 import type { Handlers } from './types.ts';
 
-function requireTokens({ authenticator }: Core): void {
-  if (!authenticator.tokenless) return;
-  throw new AssentError('token_required', 'With --no-auth everyone is the owner. Start the daemon without it first.');
+function requireAuthority({ authenticator, followsFleet }: Office, name: string): void {
+  if (authenticator.tokenless) {
+    throw new AssentError('token_required', 'With --no-auth everyone is the owner. Start the daemon without it first.');
+  }
+  if (followsFleet && name !== OWNER) {
+    throw new AssentError('invalid_request', 'This node takes its people from the fleet. Ask a hub, with --url.');
+  }
 }
 
-function admit(core: Core, name: string, role: Role): void {
-  core.people.add(name, role);
-  // The first requester makes the daemon guarded.
-  for (const { agent } of core.registry.live) agent.enforceMode();
-}
-
-function cutOff(core: Core, caller: Caller, name: string, deviceId?: string): void {
-  core.store.audit.append({ type: 'revoked', ...actorOf(caller), name, deviceId });
-  core.connections.revoke(name, deviceId);
-  core.approvals.mediator.withdrawVotes((vote) => vote.person === name && (deviceId ?? vote.device) === vote.device);
+function admit(office: Office, name: string, role: Role): void {
+  office.people.add(name, role);
+  office.admitted();
 }
 
 export const peopleHandlers = {
-  whoAmI: ({ people }, { principal: { person, role, deviceId }, loopback }) => ({
+  whoAmI: ({ office }, { principal: { person, role, deviceId }, loopback }) => ({
     name: person,
     role: role as Role,
     deviceId,
     loopback,
-    voters: people.anyoneInvited ? 'people' : 'clients',
+    voters: office.people.anyoneInvited ? 'people' : 'clients',
   }),
 
-  addPerson(core, caller, { name, role, device }) {
-    requireTokens(core);
-    admit(core, name, role);
-    const credential = core.people.addDevice(name, device);
-    core.store.audit.append({ type: 'invited', ...actorOf(caller), name, role, deviceId: credential.deviceId });
+  addPerson({ office }, caller, { name, role, device }) {
+    requireAuthority(office, name);
+    admit(office, name, role);
+    const credential = office.people.addDevice(name, device);
+    office.audit({ type: 'invited', ...actorOf(caller), name, role, deviceId: credential.deviceId });
     return credential;
   },
 
-  invite(core, caller, { name, role: wanted, expiresInMs }) {
-    requireTokens(core);
-    if (wanted && core.people.roleOf(name)) {
+  invite({ office }, caller, { name, role: wanted, expiresInMs }) {
+    requireAuthority(office, name);
+    if (wanted && office.people.roleOf(name)) {
       throw new AssentError('name_taken', `The name "${name}" is taken. To add a device for ${name}, give no role.`);
     }
-    if (wanted) admit(core, name, wanted);
+    if (wanted) admit(office, name, wanted);
     const expires = new Date(Date.now() + expiresInMs);
-    const { role, code } = core.people.invite(name, expires.getTime());
+    const { role, code } = office.people.invite(name, expires.getTime());
     const expiresAt = expires.toISOString();
-    core.store.audit.append({ type: 'invited', ...actorOf(caller), name, role, expiresAt });
+    office.audit({ type: 'invited', ...actorOf(caller), name, role, expiresAt });
     // A fragment is never sent to a server, so neither a proxy's log nor a chat's link preview sees the code.
-    return { name, role, code, link: `${core.options.baseUrl()}/#pair=${code}`, expiresAt };
+    return { name, role, code, link: `${office.baseUrl()}/#pair=${code}`, expiresAt };
   },
 
-  pair({ people, store }, caller, { device: label }) {
-    const credential = people.redeem(caller.principal.credentialHash, label);
-    store.audit.append({ type: 'paired', ...actorOf(caller), device: credential.deviceId, label });
+  pair({ office }, caller, { device: label }) {
+    const credential = office.people.redeem(caller.principal.credentialHash, label);
+    office.audit({ type: 'paired', ...actorOf(caller), device: credential.deviceId, label });
     return credential;
   },
 
-  listPeople: ({ people }) => ({ people: people.list() }),
+  listPeople: ({ office }) => ({ people: office.people.list() }),
 
-  revokePerson(core, caller, { name }) {
-    core.people.revoke(name);
-    cutOff(core, caller, name);
-    core.grants.revokeWhere(({ grantedBy }) => grantedBy.includes(name), actorOf(caller));
-    core.store.sessions.deleteClientsOf(name);
-    for (const { clients } of core.registry.live) clients.removeWhere(({ person }) => person === name);
+  revokePerson({ office }, caller, { name }) {
+    requireAuthority(office, name);
+    office.people.revoke(name);
+    office.audit({ type: 'revoked', ...actorOf(caller), name });
+    office.revoked(actorOf(caller), name);
   },
 
-  revokeDevice(core, caller, { name, deviceId }) {
-    core.people.revokeDevice(name, deviceId);
-    cutOff(core, caller, name, deviceId);
+  revokeDevice({ office }, caller, { name, deviceId }) {
+    if (name !== caller.principal.person || deviceId !== caller.principal.deviceId) requireRole(caller, 'owner');
+    requireAuthority(office, name);
+    office.people.revokeDevice(name, deviceId);
+    office.audit({ type: 'revoked', ...actorOf(caller), name, deviceId });
+    office.revoked(actorOf(caller), name, deviceId);
   },
-} satisfies Partial<Handlers>;
+} satisfies Partial<Handlers<{ office: Office }>>;

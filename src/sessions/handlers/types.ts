@@ -3,9 +3,9 @@ import type { Core } from '../core.ts';
 import type { Caller, Feed } from '../interface.ts';
 
 /** A handler gets a caller who has the operation's role, and input that fits its schema. */
-export type Handlers = {
+export type Handlers<Context = Core> = {
   [Name in OperationName]: (
-    core: Core,
+    context: Context,
     caller: Caller,
     input: ParsedInput<Name>,
   ) => Output<Name, Feed> | Promise<Output<Name, Feed>>;

@@ -1,39 +1,11 @@
 import { controlOf } from '../../agent/controls.ts';
 import { SessionNotFoundError } from '../../protocol/errors.ts';
 import type { EventBody } from '../../protocol/events.ts';
-import type { SessionSummary } from '../../protocol/operations/sessions.ts';
-import type { SessionRecord } from '../../store/sessions.ts';
-import type { Core } from '../core.ts';
 import { readHistory } from '../events/history.ts';
 import { Reader } from '../events/reader.ts';
-import type { Caller, Feed, Sink, Subscription } from '../interface.ts';
 import type { Session } from '../session.ts';
+import { summaryOf } from '../summary.ts';
 import type { Handlers } from './types.ts';
-
-function summaryOf({ registry, store, inbox }: Core, record: SessionRecord): SessionSummary {
-  const { id: sessionId, cwd, createdAt, createdBy, displayName, shared, closed } = record;
-  const pending = inbox.requestsIn(sessionId);
-  return {
-    sessionId,
-    workspaceCwd: cwd,
-    createdAt,
-    updatedAt: new Date(store.events.newest(sessionId).storedAt ?? createdAt).toISOString(),
-    createdBy,
-    displayName,
-    shared,
-    closed,
-    clientCount: store.sessions.clientCount(sessionId),
-    hasActivePrompt: registry.peek(sessionId)?.prompts.running !== undefined,
-    isWaitingForPermission: pending.length > 0,
-    pendingInteractions: pending.map(({ requestId, issuedAt, toolCall, options }) => ({
-      requestId,
-      kind: 'permission',
-      createdAt: new Date(issuedAt).toISOString(),
-      action: { type: toolCall.kind, title: toolCall.title },
-      options: options.map(({ optionId, name, kind }) => ({ optionId, label: name, kind })),
-    })),
-  };
-}
 
 function snapshotOf({ id: sessionId, record: { state } }: Session): EventBody {
   const currentModelId = controlOf(state, 'model').current ?? null;
@@ -42,29 +14,6 @@ function snapshotOf({ id: sessionId, record: { state } }: Session): EventBody {
     type: 'session_snapshot',
     data: { sessionId, currentModelId, currentApprovalMode, recordingDegraded: false },
   };
-}
-
-/** A feed that counts against its caller's limit, and ends when their credential is revoked. */
-function feedFor(core: Core, { principal }: Caller, subscribe: (sink: Sink) => Subscription): Feed {
-  core.connections.requireRoom(principal);
-  const open = (sink: Sink): Subscription => {
-    core.authenticator.confirm(principal.credentialHash);
-    const stopWatching = core.connections.add(principal, () => {
-      subscription.close();
-      sink.end();
-    });
-    const end = (): void => {
-      stopWatching();
-      sink.end();
-    };
-    const subscription = subscribe({ write: (batch) => sink.write(batch), end });
-    const close = (): void => {
-      stopWatching();
-      subscription.close();
-    };
-    return { resume: () => subscription.resume(), close };
-  };
-  return { epoch: core.store.events.epoch, open };
 }
 
 export const watchHandlers = {
@@ -105,7 +54,7 @@ export const watchHandlers = {
     const client = session.clients.find(caller);
     const lastEventId = session.log.storedId;
     const recap = after === undefined ? core.inbox.recap(sessionId) : undefined;
-    const feed = feedFor(core, caller, (sink) => {
+    const feed = core.connections.feed(caller.principal, core.store.events.epoch, (sink) => {
       if (client) client.streams++;
       const reader = new Reader(session.log, lastEventId, core.store.events, sink, () => {
         session.touch();
@@ -122,5 +71,6 @@ export const watchHandlers = {
 
   listPending: ({ inbox }) => inbox.state.snapshot(),
 
-  followPending: (core, caller) => feedFor(core, caller, (sink) => core.inbox.follow(sink)),
+  followPending: (core, caller) =>
+    core.connections.feed(caller.principal, core.store.events.epoch, (sink) => core.inbox.follow(sink)),
 } satisfies Partial<Handlers>;

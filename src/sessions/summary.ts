@@ -1,0 +1,28 @@
+import type { SessionSummary } from '../protocol/operations/sessions.ts';
+import type { SessionRecord } from '../store/sessions.ts';
+import type { Core } from './core.ts';
+
+export function summaryOf({ registry, store, inbox }: Core, record: SessionRecord): SessionSummary {
+  const { id: sessionId, cwd, createdAt, createdBy, displayName, shared, closed } = record;
+  const pending = inbox.requestsIn(sessionId);
+  return {
+    sessionId,
+    workspaceCwd: cwd,
+    createdAt,
+    updatedAt: new Date(store.events.newest(sessionId).storedAt ?? createdAt).toISOString(),
+    createdBy,
+    displayName,
+    shared,
+    closed,
+    clientCount: store.sessions.clientCount(sessionId),
+    hasActivePrompt: registry.peek(sessionId)?.prompts.running !== undefined,
+    isWaitingForPermission: pending.length > 0,
+    pendingInteractions: pending.map(({ requestId, issuedAt, toolCall, options }) => ({
+      requestId,
+      kind: 'permission',
+      createdAt: new Date(issuedAt).toISOString(),
+      action: { type: toolCall.kind, title: toolCall.title },
+      options: options.map(({ optionId, name, kind }) => ({ optionId, label: name, kind })),
+    })),
+  };
+}
