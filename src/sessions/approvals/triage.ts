@@ -19,7 +19,7 @@ interface Settled {
 }
 
 /** Whichever agent runs now, another may run in this workspace later. */
-const PERMISSION_FILES = Object.values(PRESETS).flatMap((preset) => preset.permissionFiles);
+export const PERMISSION_FILES = Object.values(PRESETS).flatMap((preset) => preset.permissionFiles);
 
 const cancelled = (reason: CancelReason, grounds: Grounds): Settled => ({
   resolution: { kind: 'cancelled', reason },
