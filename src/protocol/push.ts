@@ -24,7 +24,7 @@ export interface PushKeys {
   privateKey: string;
 }
 
-/** A leading dot stands for any subdomain. */
+/** Google's (Chrome, and Chromium builds), Mozilla's, Apple's and Microsoft's. A leading dot is any subdomain. */
 const PUSH_SERVICES = [
   'fcm.googleapis.com',
   'jmt17.google.com',

@@ -61,22 +61,25 @@ export class PushTable {
   }
 }
 
-/** Notifications that have not been delivered yet. The store does not look inside them. */
-export class OutboxTable<Delivery extends { id: string }> {
-  constructor(private readonly storage: Storage) {}
+/** What the notifier must not forget in a restart. The store does not look inside the records. */
+export class NotifierTable<Item extends { id: string }> {
+  constructor(
+    private readonly storage: Storage,
+    private readonly table: 'outbox' | 'announced',
+  ) {}
 
   /** Oldest first. */
-  all(): Delivery[] {
-    const rows = this.storage.database.all<{ delivery: string }>('SELECT delivery FROM outbox ORDER BY rowid');
-    return rows.map(({ delivery }) => JSON.parse(delivery));
+  all(): Item[] {
+    const rows = this.storage.database.all<{ item: string }>(`SELECT item FROM ${this.table} ORDER BY rowid`);
+    return rows.map(({ item }) => JSON.parse(item));
   }
 
-  save(delivery: Delivery): void {
-    const sql = 'INSERT INTO outbox VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET delivery = excluded.delivery';
-    this.storage.journal.run('now', sql, delivery.id, JSON.stringify(delivery));
+  save(item: Item): void {
+    const sql = `INSERT INTO ${this.table} VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET item = excluded.item`;
+    this.storage.journal.run('now', sql, item.id, JSON.stringify(item));
   }
 
   delete(id: string): void {
-    this.storage.journal.run('soon', 'DELETE FROM outbox WHERE id = ?', id);
+    this.storage.journal.run('soon', `DELETE FROM ${this.table} WHERE id = ?`, id);
   }
 }

@@ -11,5 +11,7 @@ export const NOTIFICATION_SCHEMA = `
     DELETE FROM push_subscriptions WHERE credential_hash = old.token_hash;
   END;
 
-  CREATE TABLE outbox (id TEXT PRIMARY KEY, delivery TEXT NOT NULL);
+  CREATE TABLE outbox (id TEXT PRIMARY KEY, item TEXT NOT NULL);
+  -- What webhooks were told is waiting, and are owed the outcome of.
+  CREATE TABLE announced (id TEXT PRIMARY KEY, item TEXT NOT NULL);
 `;
