@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { PRESETS } from '../../agent/presets.ts';
 import { defaultSettingsFile } from '../../daemon/locations.ts';
 import { SettingsSource } from '../../daemon/places.ts';
 import { Ballot } from '../../permissions/ballot.ts';
@@ -10,7 +9,7 @@ import { ruleSchema } from '../../permissions/rules/schema.ts';
 import type { ToolCall } from '../../protocol/acp.ts';
 import { AssentError } from '../../protocol/errors.ts';
 import { parseInput } from '../../protocol/operations/define.ts';
-import { rulebookFor } from '../../sessions/approvals/triage.ts';
+import { PERMISSION_FILES, rulebookFor } from '../../sessions/approvals/triage.ts';
 import { subjectOf } from '../../sessions/evidence.ts';
 import { print, printJson, remark, type Style } from '../output.ts';
 
@@ -22,7 +21,6 @@ interface TestOptions {
   json?: boolean;
 }
 
-const PERMISSION_FILES = Object.values(PRESETS).flatMap((preset) => preset.permissionFiles);
 const STYLES: Record<Verdict['then'], Style> = { allow: 'green', ask: 'yellow', deny: 'red', refuse: 'red' };
 
 function toolCallFor(command: string | undefined, { kind: given, path = [] }: TestOptions): ToolCall {
