@@ -64,7 +64,8 @@ export class AgentHost {
 
   setBusy(lease: Lease, busy: boolean): void {
     lease.busy = busy;
-    this.#stopIfUnused(lease.connection);
+    // Not at once: the turn that has just ended would be reported as lost with its process.
+    if (!busy) setImmediate(() => this.#stopIfUnused(lease.connection));
   }
 
   release(lease: Lease): void {

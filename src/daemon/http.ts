@@ -5,7 +5,7 @@ import { addConsole } from '../rest/console.ts';
 import { Gate } from '../rest/gate.ts';
 import { addMetrics } from '../rest/metrics.ts';
 import { addOpenApi } from '../rest/openapi.ts';
-import { addRestRoutes } from '../rest/routes.ts';
+import { addRestRoutes, type Prove } from '../rest/routes.ts';
 import { HttpServer } from '../rest/server.ts';
 import type { Sessions } from '../sessions/interface.ts';
 import type { Network } from './network.ts';
@@ -17,9 +17,10 @@ export interface Front {
 }
 
 /** Puts every transport in front of `sessions`, on one port. */
-export async function createFront(sessions: Sessions, network: Network, log: Log): Promise<Front> {
+export async function createFront(sessions: Sessions, network: Network, log: Log, prove?: Prove): Promise<Front> {
   const server = await HttpServer.create(new Gate(sessions, network), log, network.tls);
-  for (const add of [addRestRoutes, addAuditExport, addOpenApi, addMetrics, addConsole]) add(server, sessions);
+  addRestRoutes(server, sessions, prove);
+  for (const add of [addAuditExport, addOpenApi, addMetrics, addConsole]) add(server, sessions);
   const closeAcp = addAcp(server, sessions, log);
   return {
     listen: () => server.listen(network.port, network.hostname),

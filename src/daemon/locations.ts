@@ -1,6 +1,6 @@
 // Where the daemon keeps things. The command line loads this without the rest of the daemon, to find a running one.
 
-import { createHash } from 'node:crypto';
+import { createHash, createHmac } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join } from 'node:path';
 
@@ -20,7 +20,13 @@ export interface DaemonAddress {
   url: string;
   pid: number;
   workspace: string;
+  /** New at each start. */
+  secret: string;
 }
+
+/** What `GET /health?challenge=…` answers, to show that the port is still held by the daemon that wrote the file. */
+export const proofOf = (secret: string, challenge: string): string =>
+  createHmac('sha256', secret).update(challenge).digest('hex');
 
 function userFolder(variable: string, fallback: string, env: NodeJS.ProcessEnv): string {
   const chosen = env[variable];

@@ -2,6 +2,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type AgentChoice, chooseAgent } from '../agent/launch.ts';
 import { SecretMask } from '../identity/mask.ts';
+import { newSecret } from '../identity/secrets.ts';
 import { startNotifier } from '../notify/notifier.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
@@ -11,7 +12,7 @@ import { LocalSessions } from '../sessions/service.ts';
 import { lockExclusively } from '../store/database.ts';
 import { Store } from '../store/store.ts';
 import { createFront } from './http.ts';
-import { type DaemonAddress, STATE_FILES } from './locations.ts';
+import { type DaemonAddress, proofOf, STATE_FILES } from './locations.ts';
 import { masked, stderrLog } from './log.ts';
 import { localUrl, networkFor } from './network.ts';
 import type { ServeOptions } from './options.ts';
@@ -103,7 +104,8 @@ async function start(options: ServeOptions, onClose: (step: Undo) => void): Prom
   }
   if (token === undefined && options.enableSessionShell) log('warn', 'The shell stays off: it needs a token.');
 
-  const server = await createFront(sessions, network, log);
+  const secret = newSecret('');
+  const server = await createFront(sessions, network, log, (challenge) => proofOf(secret, challenge));
   onClose(() => server.close());
   onClose(() => sessions.stop());
   core.host.warmUp();
@@ -114,7 +116,9 @@ async function start(options: ServeOptions, onClose: (step: Undo) => void): Prom
   onClose(startNotifier(core, () => (core.settings as Settings).notifications));
 
   const addressFile = join(stateDir, STATE_FILES.address);
-  writeFileSync(addressFile, JSON.stringify({ url, pid: process.pid, workspace } satisfies DaemonAddress));
+  writeFileSync(addressFile, JSON.stringify({ url, pid: process.pid, workspace, secret } satisfies DaemonAddress), {
+    mode: 0o600,
+  });
   onClose(() => rmSync(addressFile, { force: true }));
 
   const reload = async (): Promise<void> => {

@@ -44,8 +44,11 @@ function stream(response: ServerResponse, feed: Feed): void {
   subscription = feed.open({ write: ({ bytes }) => sse.write(bytes), end: () => sse.end() });
 }
 
+/** Answers a challenge in a way that only this daemon can. */
+export type Prove = (challenge: string) => string;
+
 /** Serves every operation at its routes. */
-export function addRestRoutes(server: HttpServer, sessions: Sessions): void {
+export function addRestRoutes(server: HttpServer, sessions: Sessions, prove?: Prove): void {
   async function serve(name: OperationName, exchange: Exchange): Promise<void> {
     const { request, response } = exchange;
     const operation: Operation = OPERATIONS[name];
@@ -64,9 +67,10 @@ export function addRestRoutes(server: HttpServer, sessions: Sessions): void {
     for (const path of [route, ...aliases]) server.route(path, (exchange) => serve(nameFor(exchange), exchange));
   }
 
-  server.route('GET /health', (exchange) =>
-    exchange.parameters.deep === undefined
-      ? sendJson(exchange.response, 200, { status: 'ok' })
-      : serve('deepHealth', exchange),
-  );
+  server.route('GET /health', (exchange) => {
+    const { deep, challenge } = exchange.parameters;
+    if (deep !== undefined) return serve('deepHealth', exchange);
+    const proof = typeof challenge === 'string' ? prove?.(challenge) : undefined;
+    return sendJson(exchange.response, 200, { status: 'ok', proof });
+  });
 }

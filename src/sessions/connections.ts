@@ -3,7 +3,7 @@ import { MAX_STREAMS } from '../protocol/limits.ts';
 import type { Feed, Principal, Sink, Subscription } from './interface.ts';
 
 interface Connection {
-  deviceId: string;
+  principal: Principal;
   onRevoked(): void;
 }
 
@@ -21,7 +21,7 @@ export class Connections {
   /** Returns what removes it again. */
   add(principal: Principal, onRevoked: () => void): () => void {
     this.#admit(principal);
-    const connection = { deviceId: principal.deviceId, onRevoked };
+    const connection = { principal, onRevoked };
     const connections = this.#byPerson.get(principal.person) ?? new Set();
     this.#byPerson.set(principal.person, connections.add(connection));
     return () => connections.delete(connection);
@@ -49,13 +49,17 @@ export class Connections {
     return { epoch, open };
   }
 
-  /** Without a `deviceId`, all of the person's. */
-  revoke(person: string, deviceId?: string): void {
-    const connections = this.#byPerson.get(person) ?? new Set();
-    for (const connection of connections) {
-      if (deviceId !== undefined && connection.deviceId !== deviceId) continue;
-      connections.delete(connection);
-      connection.onRevoked();
+  /** Closes those whose credential no longer stands. */
+  closeRevoked(): void {
+    for (const connections of this.#byPerson.values()) {
+      for (const connection of connections) {
+        try {
+          this.confirm(connection.principal);
+        } catch {
+          connections.delete(connection);
+          connection.onRevoked();
+        }
+      }
     }
   }
 

@@ -27,7 +27,7 @@ export function officeOf(core: Core): Office {
       for (const { agent } of core.registry.live) agent.enforceMode();
     },
     revoked(by, name, deviceId) {
-      core.connections.revoke(name, deviceId);
+      core.connections.closeRevoked();
       core.approvals.mediator.withdrawVotes(
         (vote) => vote.person === name && (deviceId ?? vote.device) === vote.device,
       );
