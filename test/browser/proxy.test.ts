@@ -118,7 +118,7 @@ test('through nginx, a vote is remote, whatever the caller claims', async () => 
   const member = await Member.attach(daemon.api());
   const requestId = await member.raise(await member.watch());
   const claims = { host: 'localhost', 'x-forwarded-for': '127.0.0.1', connection: 'x-forwarded-for' };
-  for (const headers of [{}, claims]) {
+  for (const headers of [{}, { host: 'localhost' }, claims]) {
     const refusal = { status: 403, body: { reason: 'remote_not_allowed' } };
     expect(await phone.call(`/permission/${requestId}`, ALLOW, headers)).toMatchObject(refusal);
   }
