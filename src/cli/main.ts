@@ -7,6 +7,7 @@ import { addAdminCommands } from './commands/admin.ts';
 import { addBackupCommands } from './commands/backup.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
 import { addDoctorCommands } from './commands/doctor.ts';
+import { addFleetCommands } from './commands/fleet.ts';
 import { addSessionCommands } from './commands/sessions.ts';
 
 const program = new Command('assent')
@@ -22,6 +23,7 @@ addAdminCommands(program);
 addAcpCommands(program);
 addDoctorCommands(program);
 addBackupCommands(program);
+addFleetCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
   const code = error instanceof AssentError ? ` [${error.code}]` : '';

@@ -6,6 +6,8 @@ import { basename, isAbsolute, join } from 'node:path';
 
 export const TOKEN_VARIABLES = ['ASSENT_TOKEN', 'QWEN_SERVER_TOKEN'] as const;
 
+export const NATS_VARIABLE = 'ASSENT_NATS';
+
 /** The files in a state folder. */
 export const STATE_FILES = {
   store: 'assent.db',
@@ -13,6 +15,8 @@ export const STATE_FILES = {
   ownerToken: 'owner-token',
   /** A `DaemonAddress`, there while the daemon runs. */
   address: 'daemon.json',
+  /** The public key of the hubs, on a node of a fleet. */
+  fleetKey: 'fleet-key.pem',
   agentLocks: 'agent-locks',
 } as const;
 

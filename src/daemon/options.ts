@@ -37,8 +37,16 @@ export interface ServeOptions {
   /** Paths of PEM files. */
   tlsCert?: string | undefined;
   tlsKey?: string | undefined;
+  /** With `node`, makes the daemon a node of the fleet on this NATS server. */
+  nats?: string | undefined;
+  node?: string | undefined;
   /** The environment of the daemon and, without the token, of what it runs. The default is the process's. */
   env?: NodeJS.ProcessEnv | undefined;
   /** The default writes to stderr. */
   log?: Log | undefined;
 }
+
+export type HubOptions = Pick<
+  ServeOptions,
+  'nats' | 'token' | 'settings' | 'port' | 'hostname' | 'publicUrl' | 'allowOrigin' | 'tlsCert' | 'tlsKey' | 'log'
+>;

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { newSecret } from '../identity/secrets.ts';
 import { AssentError } from '../protocol/errors.ts';
-import { cleanToken, STATE_FILES, TOKEN_VARIABLES, tokenFromEnv } from './locations.ts';
+import { cleanToken, NATS_VARIABLE, STATE_FILES, TOKEN_VARIABLES, tokenFromEnv } from './locations.ts';
 import type { ServeOptions } from './options.ts';
 
 export interface OwnerToken {
@@ -35,6 +35,6 @@ export function ownerTokenFor(options: ServeOptions, stateDir: string): OwnerTok
 /** The environment for the agent and the shell: without the token, under whatever name it was passed. */
 export function childEnv(env: NodeJS.ProcessEnv, holdsToken: (value: string) => boolean): NodeJS.ProcessEnv {
   const isSafe = ([name, value = '']: [string, string | undefined]): boolean =>
-    !(TOKEN_VARIABLES as readonly string[]).includes(name) && !holdsToken(value);
+    ![...TOKEN_VARIABLES, NATS_VARIABLE].includes(name) && !holdsToken(value);
   return Object.fromEntries(Object.entries(env).filter(isSafe));
 }

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type AgentChoice, chooseAgent } from '../agent/launch.ts';
+import type { FleetNode } from '../fleet/node/node.ts';
 import { SecretMask } from '../identity/mask.ts';
 import { newSecret } from '../identity/secrets.ts';
 import { startNotifier } from '../notify/notifier.ts';
@@ -12,7 +13,8 @@ import { LocalSessions } from '../sessions/service.ts';
 import { lockExclusively } from '../store/database.ts';
 import { Store } from '../store/store.ts';
 import { createFront } from './http.ts';
-import { type DaemonAddress, proofOf, STATE_FILES } from './locations.ts';
+import { type OnClose, withClose } from './lifecycle.ts';
+import { type DaemonAddress, NATS_VARIABLE, proofOf, STATE_FILES } from './locations.ts';
 import { masked, stderrLog } from './log.ts';
 import { localUrl, networkFor } from './network.ts';
 import type { ServeOptions } from './options.ts';
@@ -44,27 +46,22 @@ export interface Daemon {
   close(): Promise<void>;
 }
 
-type Undo = () => unknown;
-
 /** Starts a daemon. If that fails at any step, nothing is left running or locked. */
-export async function serve(options: ServeOptions = {}): Promise<Daemon> {
-  const undo: Undo[] = [];
-  let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => {
-    closing ??= (async () => {
-      for (const step of undo.reverse()) await step();
-    })();
-    return closing;
-  };
-  try {
-    return { ...(await start(options, (step) => undo.push(step))), close };
-  } catch (error) {
-    await close();
-    throw error;
-  }
+export const serve = (options: ServeOptions = {}): Promise<Daemon> => withClose((onClose) => start(options, onClose));
+
+async function joinFleet(
+  sessions: LocalSessions,
+  options: ServeOptions,
+  stateDir: string,
+): Promise<FleetNode | undefined> {
+  const { node, env = process.env, nats = node && env[NATS_VARIABLE] } = options;
+  if (nats === undefined && node === undefined) return undefined;
+  if (!nats || !node) throw new AssentError('invalid_settings', `--node and --nats (or ${NATS_VARIABLE}) go together.`);
+  const { FleetNode } = await import('../fleet/node/node.ts');
+  return FleetNode.join(sessions, { nats, node, keyFile: join(stateDir, STATE_FILES.fleetKey) });
 }
 
-async function start(options: ServeOptions, onClose: (step: Undo) => void): Promise<Omit<Daemon, 'close'>> {
+async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daemon, 'close'>> {
   const { workspace, stateDir, lockDir, settingsFile } = placesFor(options);
   const source = new SettingsSource(settingsFile, options);
   const settings = source.read((message) => (options.log ?? stderrLog)('warn', message));
@@ -104,6 +101,9 @@ async function start(options: ServeOptions, onClose: (step: Undo) => void): Prom
   }
   if (token === undefined && options.enableSessionShell) log('warn', 'The shell stays off: it needs a token.');
 
+  const fleetNode = await joinFleet(sessions, options, stateDir);
+  onClose(() => fleetNode?.leave());
+
   const secret = newSecret('');
   const server = await createFront(sessions, network, log, (challenge) => proofOf(secret, challenge));
   onClose(() => server.close());
@@ -113,6 +113,7 @@ async function start(options: ServeOptions, onClose: (step: Undo) => void): Prom
   const port = await server.listen();
   url = localUrl(network, port);
 
+  fleetNode?.start();
   onClose(startNotifier(core, () => (core.settings as Settings).notifications));
 
   const addressFile = join(stateDir, STATE_FILES.address);

@@ -1,6 +1,6 @@
 import { AssentError } from '../protocol/errors.ts';
 import { MAX_FAILED_CREDENTIALS_PER_WINDOW } from '../protocol/limits.ts';
-import { OWNER, type Standing } from '../protocol/roles.ts';
+import { OWNER, type Role, type Standing } from '../protocol/roles.ts';
 import type { People } from './people.ts';
 import { RateLimit } from './rate-limit.ts';
 import { digest } from './secrets.ts';
@@ -41,14 +41,20 @@ export class Authenticator {
     }
   }
 
-  confirm(credentialHash: string): Principal {
+  /** The person whose token this is, if it still stands. */
+  find(credentialHash: string): (Principal & { role: Role }) | undefined {
     if (this.tokenless || credentialHash === this.#ownerHash) {
       return { person: OWNER, role: 'owner', deviceId: this.ownerDeviceId, credentialHash };
     }
     const device = this.people.deviceFor(credentialHash);
     const role = device && this.people.roleOf(device.person);
-    if (device && role) return { person: device.person, role, deviceId: device.deviceId, credentialHash };
+    return device && role && { person: device.person, role, deviceId: device.deviceId, credentialHash };
+  }
 
+  /** Like `find`, but an open invitation passes too, and a failure says why. */
+  confirm(credentialHash: string): Principal {
+    const holder = this.find(credentialHash);
+    if (holder) return holder;
     const invitation = this.people.invitationFor(credentialHash);
     if (!invitation) {
       const fix = 'Send `Authorization: Bearer TOKEN`; the start-up lines say where the owner token is.';

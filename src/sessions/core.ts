@@ -10,6 +10,7 @@ import { Questions } from './approvals/questions.ts';
 import { Connections } from './connections.ts';
 import { LiveInbox } from './events/inbox.ts';
 import { Guard } from './guard.ts';
+import { type PushDesk, pushDeskOf } from './handlers/notifications.ts';
 import { type Office, officeOf } from './office.ts';
 import { Refusals } from './refusals.ts';
 import { Registry } from './registry.ts';
@@ -38,6 +39,7 @@ export class Core {
   readonly people: People;
   readonly authenticator: Authenticator;
   readonly office: Office;
+  readonly push: PushDesk;
   readonly host: AgentHost;
   readonly inbox = new LiveInbox();
   readonly connections = new Connections(({ credentialHash }) => this.authenticator.confirm(credentialHash));
@@ -67,6 +69,7 @@ export class Core {
       redact: (text) => mask.text(text),
     });
     this.office = officeOf(this);
+    this.push = pushDeskOf(this);
     this.guard = new Guard(this);
     this.refusals = new Refusals(store.audit);
     this.registry = new Registry(this);

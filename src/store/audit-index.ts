@@ -3,7 +3,7 @@
 // nearly match. A block is written once, when it is full; until then it is in memory and can be rebuilt from the trail.
 
 import { isObject, type JsonObject } from '../protocol/acp.ts';
-import { shortSessionId } from '../protocol/audit.ts';
+import { type AuditEntry, shortSessionId } from '../protocol/audit.ts';
 import type { AuditFilter } from '../protocol/operations/daemon.ts';
 import { listOf } from '../protocol/tool-call.ts';
 import type { Database } from './database.ts';
@@ -39,6 +39,14 @@ function termsOfEntry(fields: JsonObject): string[] {
   const people = [...listOf(votes).map((vote) => isObject(vote) && vote.person), ...listOf(grantedBy), name];
   const short = { sessionId: typeof sessionId === 'string' && shortSessionId(sessionId) };
   return [fields, short, ...people.map((person) => ({ person }))].flatMap(termsOf);
+}
+
+/** What a search would say of one entry, for a trail that has no index. */
+export function matchesFilter(entry: AuditEntry, filter: AuditFilter): boolean {
+  const terms = termsOfEntry(entry);
+  const at = Date.parse(entry.at);
+  const isInTime = !(at < Date.parse(filter.since ?? '')) && !(at >= Date.parse(filter.until ?? ''));
+  return isInTime && termsOf(filter).every((term) => terms.includes(term));
 }
 
 /** A damaged entry has no terms. Verification is what reports it. */

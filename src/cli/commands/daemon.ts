@@ -43,6 +43,9 @@ export function addDaemonCommands(program: Command): void {
     .option('--token <token>', 'the owner token (default: $ASSENT_TOKEN, $QWEN_SERVER_TOKEN, or a generated one)')
     .option('--no-auth', 'need no credential; on loopback only')
     .option('--enable-session-shell', 'let the owner run commands directly, without a vote')
+    .optionsGroup('Fleet:')
+    .option('--node <name>', 'join a fleet under this name')
+    .option('--nats <url>', 'nats://NAME:PASSWORD@HOST:4222, more servers after commas (default: $ASSENT_NATS)')
     .optionsGroup('Limits:')
     .option(
       '--permission-response-timeout-ms <ms>',

@@ -1,17 +1,40 @@
 import { ECDH } from 'node:crypto';
 import { AssentError } from '../../protocol/errors.ts';
 import { isPushService, type PushKeys } from '../../protocol/push.ts';
-import { PushTable } from '../../store/notifications.ts';
+import { PushTable, type SubscriptionRecord } from '../../store/notifications.ts';
 import type { Core } from '../core.ts';
 import type { Handlers } from './types.ts';
 
-async function pushKeysOf({ store }: Core): Promise<PushKeys> {
-  const table = new PushTable(store);
+/** Where push subscriptions are kept: in a daemon's store, or in a fleet's ledger. */
+export interface PushDesk {
+  pushOrigins(): readonly string[];
+  keys(): PushKeys | undefined;
+  /** The first pair stays. Resolves once `keys` has one. */
+  offerKeys(keys: PushKeys): Promise<void>;
+  save(record: SubscriptionRecord): void | Promise<void>;
+  delete(which: Pick<SubscriptionRecord, 'endpoint' | 'person'>): void | Promise<void>;
+}
+
+export function pushDeskOf(core: Core): PushDesk {
+  const table = new PushTable(core.store);
+  return {
+    pushOrigins: () =>
+      (core.settings as { notifications?: { pushOrigins: string[] } }).notifications?.pushOrigins ?? [],
+    keys: () => table.keys(),
+    offerKeys(keys) {
+      table.offerKeys(keys);
+      return core.store.journal.settled();
+    },
+    save: (record) => table.save(record),
+    delete: (which) => table.delete(which),
+  };
+}
+
+async function pushKeysOf(push: PushDesk): Promise<PushKeys> {
   for (;;) {
-    const keys = table.keys();
+    const keys = push.keys();
     if (keys) return keys;
-    table.offerKeys((await import('web-push')).generateVAPIDKeys());
-    await store.journal.settled();
+    await push.offerKeys((await import('web-push')).generateVAPIDKeys());
   }
 }
 
@@ -23,25 +46,21 @@ function requireCurvePoint(p256dh: string): void {
   }
 }
 
-function requirePushService({ settings }: Core, endpoint: string): void {
-  const { notifications } = settings as { notifications?: { pushOrigins: string[] } };
-  if (isPushService(endpoint, notifications?.pushOrigins ?? [])) return;
+function requirePushService(push: PushDesk, endpoint: string): void {
+  if (isPushService(endpoint, push.pushOrigins())) return;
   const fix = 'The operator can add its origin to notifications.pushOrigins in the settings.';
   throw new AssentError('invalid_request', `endpoint: not on a known push service. ${fix}`, { field: 'endpoint' });
 }
 
 export const notificationHandlers = {
-  pushKey: async (core) => ({ publicKey: (await pushKeysOf(core)).publicKey }),
+  pushKey: async ({ push }) => ({ publicKey: (await pushKeysOf(push)).publicKey }),
 
-  subscribePush(core, { principal: { person, deviceId, credentialHash }, loopback }, { endpoint, keys }) {
-    requirePushService(core, endpoint);
+  subscribePush({ push }, { principal: { person, deviceId, credentialHash }, loopback }, { endpoint, keys }) {
+    requirePushService(push, endpoint);
     requireCurvePoint(keys.p256dh);
-    const table = new PushTable(core.store);
-    if (!table.keys()) throw new AssentError('invalid_request', 'Subscribe with the key from GET /push/key.');
-    table.save({ endpoint, keys, person, deviceId, credentialHash, loopback });
+    if (!push.keys()) throw new AssentError('invalid_request', 'Subscribe with the key from GET /push/key.');
+    return push.save({ endpoint, keys, person, deviceId, credentialHash, loopback });
   },
 
-  unsubscribePush({ store }, { principal: { person } }, { endpoint }) {
-    new PushTable(store).delete({ endpoint, person });
-  },
-} satisfies Partial<Handlers>;
+  unsubscribePush: ({ push }, { principal: { person } }, { endpoint }) => push.delete({ endpoint, person }),
+} satisfies Partial<Handlers<{ push: PushDesk }>>;

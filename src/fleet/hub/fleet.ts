@@ -1,0 +1,142 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Authenticator } from '../../identity/authenticator.ts';
+import { AssentError, messageOf } from '../../protocol/errors.ts';
+import { parseJson } from '../../protocol/json.ts';
+import type { Log } from '../../protocol/log.ts';
+import { Connections } from '../../sessions/connections.ts';
+import { AuditOutbox } from '../audit-outbox.ts';
+import type { Nats } from '../connection.ts';
+import { BEAT_MS, beatSchema } from '../messages.ts';
+import { repeat } from '../repeat.ts';
+import { Signer } from '../statement.ts';
+import { from, HUB_CHAIN, nodeIn } from '../subjects.ts';
+import { AuditTrail } from './audit-trail.ts';
+import { Directory } from './directory.ts';
+import { HUB_OWNER_DEVICE, Ledger } from './ledger.ts';
+import { Line } from './line.ts';
+import { type KnownNode, Nodes } from './nodes.ts';
+import { openStorage, type Storage } from './storage.ts';
+
+/** Longer than JetStream takes to choose a new leader. Past it, a hub no longer trusts its copies. */
+const MAX_STALENESS_MS = 20_000;
+const SWEEP_MS = 250;
+/** A node that does not confirm a change to people by then gets it with its next beat. */
+const ROSTER_WAIT_MS = 2000;
+
+/** A hub's view of the fleet, and its means of reaching the nodes. All of it can be rebuilt from NATS. */
+export class Fleet {
+  readonly nodes = new Nodes();
+  readonly line: Line;
+  readonly directory: Directory;
+  readonly audit: AuditTrail;
+  readonly outbox: AuditOutbox;
+  readonly authenticator: Authenticator;
+  readonly connections = new Connections(({ credentialHash }) => this.authenticator.confirm(credentialHash));
+  readonly #signer: Signer;
+  readonly #stopping = new AbortController();
+  /** The roster that is on its way to each run of a node. */
+  readonly #deliveries = new WeakMap<KnownNode, { revision: number; done: Promise<unknown> }>();
+
+  private constructor(
+    readonly nats: Nats,
+    readonly storage: Storage,
+    readonly ledger: Ledger,
+    ownerToken: string,
+    readonly log: Log,
+    onError: (error: unknown) => void,
+  ) {
+    this.#signer = new Signer(ledger.page.signingKey);
+    this.line = new Line(nats, this.nodes, this.#signer, onError);
+    this.directory = new Directory(storage.manager, this.nodes, this.line, onError);
+    this.audit = new AuditTrail(storage.manager);
+    this.outbox = new AuditOutbox(nats, HUB_CHAIN, (after) => ledger.page.audit.filter(({ seq }) => seq > after));
+    this.authenticator = new Authenticator(ledger.people, ownerToken, HUB_OWNER_DEVICE);
+    ledger.onChange = (): void => {
+      this.authenticator.people = ledger.people;
+      this.connections.closeRevoked();
+    };
+    const hear = (subject: string, payload: Buffer): void => {
+      const node = this.nodes.hear(nodeIn(subject), beatSchema.parse(parseJson(payload.toString())));
+      if (node.up) this.brief(node).catch(onError);
+    };
+    nats.subscribe(from('*', 'beat'), hear, onError);
+  }
+
+  static async join(nats: Nats, ownerToken: string, log: Log): Promise<Fleet> {
+    let quietUntil = 0;
+    const onError = (error: unknown): void => {
+      // A node that sends nonsense must not fill the log.
+      if (Date.now() < quietUntil) return;
+      quietUntil = Date.now() + MAX_STALENESS_MS;
+      log('warn', `Something from the fleet was ignored: ${messageOf(error)}`);
+    };
+    const storage = await openStorage(nats);
+    const fleet = new Fleet(nats, storage, await Ledger.open(nats, storage.bucket, onError), ownerToken, log, onError);
+    await fleet.#start();
+    return fleet;
+  }
+
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  get available(): boolean {
+    const confirmedAt = Math.min(this.ledger.confirmedAt, this.directory.confirmedAt);
+    return this.nats.connected && Date.now() - confirmedAt < MAX_STALENESS_MS;
+  }
+
+  requireAvailable(): void {
+    if (this.available) return;
+    throw new AssentError(
+      'fleet_unavailable',
+      'The hub is cut off from NATS, so it cannot know the answer. Try again.',
+    );
+  }
+
+  /** Resolves once the node has the fleet's people as this hub knows them. */
+  async brief(node: KnownNode): Promise<void> {
+    const { revision } = this.ledger;
+    if (node.rosterRevision >= revision) return;
+    let delivery = this.#deliveries.get(node);
+    if (delivery?.revision !== revision) {
+      const order = {
+        kind: 'roster',
+        revision,
+        roster: this.ledger.roster,
+        publicKey: this.#signer.publicKey,
+      } as const;
+      delivery = { revision, done: this.line.order(node, order) };
+      this.#deliveries.set(node, delivery);
+      delivery.done.catch(() => this.#deliveries.delete(node));
+    }
+    await delivery.done;
+  }
+
+  async briefAll(): Promise<void> {
+    const briefed = Promise.allSettled(this.nodes.up.map((node) => this.brief(node)));
+    await Promise.race([briefed, sleep(ROSTER_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+    this.directory.stop();
+  }
+
+  async #start(): Promise<void> {
+    const { directory, ledger, nodes, line, signal, log } = this;
+    const everyNodeHasBeaten = sleep(1.5 * BEAT_MS);
+    while (directory.confirmedAt === 0) await directory.sync();
+    if (nodes.all.some(({ up }) => !up)) await everyNodeHasBeaten;
+
+    const loop = { signal, log, everyMs: BEAT_MS };
+    void repeat({ ...loop, what: 'read the fleet’s people' }, () => ledger.sync());
+    void repeat({ ...loop, what: 'read the fleet’s directory' }, () => directory.sync());
+    void repeat({ ...loop, what: 'publish the hubs’ audit trail' }, () => this.outbox.flush());
+    void repeat({ ...loop, what: 'watch the nodes', everyMs: SWEEP_MS }, () => {
+      // An inbox that goes on would show requests leaving, as if their nodes had died.
+      if (!this.available) directory.inbox.end();
+      nodes.sweep();
+      line.sweep();
+    });
+  }
+}

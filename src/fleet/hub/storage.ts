@@ -1,0 +1,48 @@
+import { type JetStreamManager, jetstreamManager, type StreamConfig } from '@nats-io/jetstream';
+import { type KV, Kvm } from '@nats-io/kv';
+import { AssentError, messageOf } from '../../protocol/errors.ts';
+import type { Nats } from '../connection.ts';
+import { AUDIT_STREAM, DIRECTORY_STREAM, from, PEOPLE_BUCKET } from '../subjects.ts';
+
+const TIMEOUT_MS = 3000;
+
+/**
+ * Plain streams, not key-value buckets: a bucket honours the roll-up header, with which any node that may write one key
+ * could delete all the others.
+ */
+const STREAMS: (Partial<StreamConfig> & { name: string })[] = [
+  {
+    name: AUDIT_STREAM,
+    subjects: [from('*', 'audit'), from('*', 'audit-part')],
+    allow_direct: true,
+    deny_delete: true,
+    deny_purge: true,
+  },
+  { name: DIRECTORY_STREAM, subjects: [from('*', 'node'), from('*', 'session', '*')], max_msgs_per_subject: 1 },
+];
+
+export interface Storage {
+  manager: JetStreamManager;
+  bucket: KV;
+  /** Opens a bucket that only hubs can reach. */
+  openBucket(name: string, ttl?: number): Promise<KV>;
+}
+
+/** Creates what the fleet keeps in JetStream, unless an earlier hub has. */
+export async function openStorage({ connection }: Nats): Promise<Storage> {
+  const replicas = connection.info?.cluster ? 3 : 1;
+  try {
+    const manager = await jetstreamManager(connection, { timeout: TIMEOUT_MS });
+    const existing = await manager.streams.names().next();
+    for (const config of STREAMS) {
+      if (!existing.includes(config.name)) await manager.streams.add({ ...config, num_replicas: replicas });
+    }
+    // Without direct reads, each answer comes from the leader and is never stale.
+    const openBucket: Storage['openBucket'] = (name, ttl = 0) =>
+      new Kvm(manager.jetstream()).create(name, { replicas, ttl, allow_direct: false });
+    return { manager, bucket: await openBucket(PEOPLE_BUCKET), openBucket };
+  } catch (error) {
+    const fix = 'A hub needs the NATS user `hub`, JetStream, and one server or at least three.';
+    throw new AssentError('fleet_unavailable', `Cannot use JetStream (${messageOf(error)}). ${fix}`);
+  }
+}

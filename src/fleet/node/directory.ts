@@ -1,0 +1,124 @@
+import { type JetStreamClient, jetstream } from '@nats-io/jetstream';
+import type { DaemonEvent } from '../../protocol/events.ts';
+import { MAX_PAGE_SIZE } from '../../protocol/limits.ts';
+import type { Core } from '../../sessions/core.ts';
+import { summaryOf } from '../../sessions/summary.ts';
+import type { Nats } from '../connection.ts';
+import type { Beat, Entry } from '../messages.ts';
+import { PIECE_BYTES } from '../pieces.ts';
+import { from } from '../subjects.ts';
+
+const TIMEOUT_MS = 3000;
+const MAX_ENDINGS = 4;
+const MAX_PUBLISHED_AT_ONCE = 64;
+/** After a write, further changes wait this long and share the next one. */
+const PAUSE_MS = 20;
+
+/** Keeps this node's part of the fleet's directory up to date: the latest state of each session, not its history. */
+export class DirectoryWriter {
+  readonly #jetstream: JetStreamClient;
+  readonly #dirty = new Set<string>();
+  /** For the sessions in memory: what was last published, and the latest events that ended something. */
+  readonly #published = new Map<string, string>();
+  readonly #endings = new Map<string, DaemonEvent[]>();
+  #nodeIsListed = false;
+  #writing = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly nats: Nats,
+    private readonly node: string,
+    private readonly beat: () => Beat,
+  ) {
+    this.#jetstream = jetstream(nats.connection, { timeout: TIMEOUT_MS });
+    for (
+      let page = core.store.sessions.page(MAX_PAGE_SIZE);
+      ;
+      page = core.store.sessions.page(MAX_PAGE_SIZE, page.next)
+    ) {
+      for (const { id } of page.records) this.#dirty.add(id);
+      if (page.next === undefined) break;
+    }
+    core.inbox.on('change', (event) => {
+      if (!('sessionId' in event.data)) return;
+      const { sessionId } = event.data;
+      if (event.type.endsWith('_resolved')) {
+        this.#endings.set(sessionId, [...(this.#endings.get(sessionId) ?? []).slice(1 - MAX_ENDINGS), event]);
+      }
+      this.touch(sessionId);
+    });
+  }
+
+  entryFor(sessionId: string): Entry | undefined {
+    const { core } = this;
+    const record = core.store.sessions.find(sessionId);
+    if (!record) return undefined;
+    const questions = [...core.inbox.state.questions.values()].filter((question) => question.sessionId === sessionId);
+    const waiting = {
+      pending: core.inbox.requestsIn(sessionId),
+      questions,
+      endings: this.#endings.get(sessionId) ?? [],
+    };
+    return { instance: this.beat().instance, summary: summaryOf(core, record), waiting };
+  }
+
+  /** Publishes the session's entry soon. A failure is left to `refresh`. */
+  touch(sessionId: string): void {
+    this.#dirty.add(sessionId);
+    this.#write().catch(() => {});
+  }
+
+  /** Publishes whatever has changed without a `touch`, and whatever failed earlier. */
+  async refresh(): Promise<void> {
+    const live = new Set(this.core.registry.live.map(({ id }) => id));
+    for (const id of [...live, ...this.#published.keys()]) this.#dirty.add(id);
+    if (!this.#nodeIsListed) await this.#jetstream.publish(from(this.node, 'node'), JSON.stringify(this.beat()));
+    this.#nodeIsListed = true;
+    await this.#write();
+    for (const id of this.#published.keys()) {
+      if (live.has(id) || this.#dirty.has(id)) continue;
+      this.#published.delete(id);
+      this.#endings.delete(id);
+    }
+  }
+
+  async #write(): Promise<void> {
+    if (this.#writing || !this.nats.connected) return;
+    this.#writing = true;
+    try {
+      while (this.#dirty.size > 0) {
+        const ids = this.#dirty.values();
+        const batch = Array.from(
+          { length: Math.min(this.#dirty.size, MAX_PUBLISHED_AT_ONCE) },
+          () => ids.next().value as string,
+        );
+        const results = await Promise.allSettled(batch.map((id) => this.#publish(id)));
+        for (const result of results) if (result.status === 'rejected') throw result.reason;
+        if (results.some((result) => result.status === 'fulfilled' && result.value)) {
+          await new Promise((resolve) => setTimeout(resolve, PAUSE_MS).unref());
+        }
+      }
+    } finally {
+      this.#writing = false;
+    }
+  }
+
+  /** Returns whether there was anything new. */
+  async #publish(sessionId: string): Promise<boolean> {
+    this.#dirty.delete(sessionId);
+    const entry = this.entryFor(sessionId);
+    const whole = JSON.stringify(entry);
+    if (!entry || this.#published.get(sessionId) === whole) return false;
+    const fits = Buffer.byteLength(whole) <= PIECE_BYTES;
+    const brief = { instance: entry.instance, summary: { ...entry.summary, pendingInteractions: [] } };
+    try {
+      this.#published.delete(sessionId);
+      await this.#jetstream.publish(from(this.node, 'session', sessionId), fits ? whole : JSON.stringify(brief));
+    } catch (error) {
+      this.#dirty.add(sessionId);
+      throw error;
+    }
+    this.#published.set(sessionId, whole);
+    return true;
+  }
+}
