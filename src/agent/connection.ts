@@ -1,4 +1,4 @@
-import { ACP_VERSION, isObject, type JsonObject, RPC, type SessionUpdate } from '../protocol/acp.ts';
+import { ACP_VERSION, isObject, type JsonObject, RPC, type SessionUpdate, stringOf } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
 import { VERSION } from '../protocol/version.ts';
@@ -74,6 +74,8 @@ export class AgentConnection {
       junk: (line) => this.#onJunk(line),
       overflow: () => this.#fail(overflowFailure()),
     });
+    // An agent that has closed its output can never answer again.
+    stdout.once('end', () => void this.#group.stop());
     this.ended = this.#group.exited.then((exit) => this.#fail(exitFailure(options.agent, exit, this.#stderrTail)));
     this.ready = this.#initialize();
     this.ready.catch((error: AssentError) => this.#fail(error));
@@ -138,7 +140,7 @@ export class AgentConnection {
       throw this.#junk ?? error;
     });
     if (result.protocolVersion !== ACP_VERSION) {
-      const problem = `The agent speaks ACP version ${result.protocolVersion}, and Assent version ${ACP_VERSION}.`;
+      const problem = `The agent speaks ACP version ${stringOf(result.protocolVersion)}, and Assent version ${ACP_VERSION}.`;
       throw new AssentError('agent_bad_output', `${problem} Use a release of the agent that supports it.`);
     }
     return isObject(result.agentCapabilities) ? result.agentCapabilities : {};
@@ -169,6 +171,10 @@ export class AgentConnection {
     if (this.#openRequests.has(id)) {
       // One id for two requests would let the answer to one approve the other.
       this.#fail(new AssentError('agent_bad_output', 'The agent reused the id of an open request, and was stopped.'));
+      return;
+    }
+    if (this.#rpc.deaf) {
+      this.#fail(new AssentError('agent_bad_output', 'The agent kept asking without reading, and was stopped.'));
       return;
     }
     this.#openRequests.set(id, request);

@@ -1,6 +1,6 @@
 // Agents list modes and models under their own keys, as config options, or both. This reads and updates either form.
 
-import { isObject, type JsonObject } from '../protocol/acp.ts';
+import { isObject, type JsonObject, stringOf } from '../protocol/acp.ts';
 import type { AgentState, Choice } from '../protocol/operations/sessions.ts';
 
 export type ControlKind = 'mode' | 'model';
@@ -19,7 +19,7 @@ const KEYS = {
 
 const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);
 const stringIn = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
-const choiceOf = (id: unknown, name: unknown): Choice => ({ id: String(id), name: String(name ?? id) });
+const choiceOf = (id: unknown, name: unknown): Choice => ({ id: stringOf(id), name: stringOf(name ?? id) });
 
 /** A config option's category, or its id where the agent gives none. */
 export const categoryOf = (option: JsonObject): unknown => option.category ?? option.id;

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
-import { isObject, type JsonObject } from '../protocol/acp.ts';
+import { isObject, type JsonObject, stringOf } from '../protocol/acp.ts';
 import { parseJson } from '../protocol/json.ts';
-import { MAX_AGENT_LINE_BYTES } from '../protocol/limits.ts';
+import { MAX_AGENT_LINE_BYTES, MAX_UNREAD_ANSWER_BYTES } from '../protocol/limits.ts';
 import { LineSplitter } from './lines.ts';
 
 export type RpcId = string | number;
@@ -48,6 +48,7 @@ function parseMessage(line: string): JsonObject | undefined {
 export class RpcPeer {
   readonly #calls = new Map<unknown, Call>();
   #nextId = 0;
+  #unreadAnswerBytes = 0;
   #closedWith: Error | undefined;
 
   constructor(
@@ -69,6 +70,11 @@ export class RpcPeer {
         }
       }
     });
+  }
+
+  /** Whether the other side goes on asking without reading the answers. */
+  get deaf(): boolean {
+    return this.#unreadAnswerBytes > MAX_UNREAD_ANSWER_BYTES;
   }
 
   /** `onResult` runs before any later message is handled, which the promise's callbacks do not. */
@@ -111,7 +117,12 @@ export class RpcPeer {
       this.output.cork();
       process.nextTick(() => this.output.uncork());
     }
-    this.output.write(`${escapeSeparators(JSON.stringify(message))}\n`);
+    const line = `${escapeSeparators(JSON.stringify(message))}\n`;
+    const answerBytes = message.method === undefined ? line.length : 0;
+    this.#unreadAnswerBytes += answerBytes;
+    this.output.write(line, () => {
+      this.#unreadAnswerBytes -= answerBytes;
+    });
   }
 
   #receive(line: string): void {
@@ -129,7 +140,7 @@ export class RpcPeer {
   #settle({ id, result, error }: JsonObject): void {
     const call = this.#calls.get(id);
     this.#calls.delete(id);
-    if (isObject(error)) call?.reject(new RpcError(Number(error.code), String(error.message), error.data));
+    if (isObject(error)) call?.reject(new RpcError(Number(stringOf(error.code)), stringOf(error.message), error.data));
     else call?.resolve(isObject(result) ? result : {});
   }
 }

@@ -1,4 +1,4 @@
-import { type ContentBlock, isObject, type JsonObject, RPC, type SessionUpdate } from '../protocol/acp.ts';
+import { type ContentBlock, isObject, type JsonObject, RPC, type SessionUpdate, stringOf } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import type { AgentState } from '../protocol/operations/sessions.ts';
 import type { SessionListener } from './connection.ts';
@@ -68,7 +68,7 @@ export class AgentSession {
   async choose(kind: ControlKind, value: string): Promise<void> {
     const [method, key] = SETTERS[kind];
     const configId = this.state.configOptions?.find((option) => categoryOf(option) === kind)?.id;
-    const asConfigOption = (): Promise<void> => this.setConfigOption(String(configId), value);
+    const asConfigOption = (): Promise<void> => this.setConfigOption(stringOf(configId), value);
     if (controlOf(this.state, kind).configId !== undefined) return asConfigOption();
     // Applied as the answer arrives, so that a later word from the agent is not overwritten.
     const accept = (): void => {
@@ -135,10 +135,10 @@ export class AgentSession {
 
   #onUpdate(update: SessionUpdate): void {
     const { sessionUpdate: kind, currentModeId, configOptions, availableCommands } = update;
-    if (kind === 'current_mode_update') this.state = withCurrent(this.state, 'mode', String(currentModeId));
+    if (kind === 'current_mode_update') this.state = withCurrent(this.state, 'mode', stringOf(currentModeId));
     else if (kind === 'config_option_update') this.state = withConfigOptions(this.state, configOptions);
     else if (kind === 'available_commands_update' && Array.isArray(availableCommands)) {
-      this.commands = new Set(availableCommands.filter(isObject).map(({ name }) => String(name)));
+      this.commands = new Set(availableCommands.filter(isObject).map(({ name }) => stringOf(name)));
     }
     this.listener.update(update);
   }

@@ -10,7 +10,7 @@ import type { Log } from '../protocol/log.ts';
 import { reloadSettings } from '../sessions/apply-settings.ts';
 import type { Sessions } from '../sessions/interface.ts';
 import { LocalSessions } from '../sessions/service.ts';
-import { lockExclusively } from '../store/database.ts';
+import { cannotOpen, isStoreError, lockExclusively } from '../store/database.ts';
 import { Store } from '../store/store.ts';
 import { createFront } from './http.ts';
 import { type OnClose, withClose } from './lifecycle.ts';
@@ -47,6 +47,7 @@ export interface Daemon {
 }
 
 /** Starts a daemon. If that fails at any step, nothing is left running or locked. */
+<<<<<<< ours
 export const serve = (options: ServeOptions = {}): Promise<Daemon> => withClose((onClose) => start(options, onClose));
 
 async function joinFleet(
@@ -59,6 +60,23 @@ async function joinFleet(
   if (!nats || !node) throw new AssentError('invalid_settings', `--node and --nats (or ${NATS_VARIABLE}) go together.`);
   const { FleetNode } = await import('../fleet/node/node.ts');
   return FleetNode.join(sessions, { nats, node, keyFile: join(stateDir, STATE_FILES.fleetKey) });
+=======
+export async function serve(options: ServeOptions = {}): Promise<Daemon> {
+  const undo: Undo[] = [];
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> => {
+    closing ??= (async () => {
+      for (const step of undo.reverse()) await step();
+    })();
+    return closing;
+  };
+  try {
+    return { ...(await start(options, (step) => undo.push(step))), close };
+  } catch (error) {
+    await close();
+    throw isStoreError(error) ? cannotOpen(join(placesFor(options).stateDir, STATE_FILES.store), error) : error;
+  }
+>>>>>>> theirs
 }
 
 async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daemon, 'close'>> {

@@ -38,3 +38,6 @@ export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 export const textOf = (blocks: readonly ContentBlock[]): string => blocks.map((block) => block.text ?? '').join('');
+
+/** For a field that ought to be text. `String` throws on an object that has a `toString` field. */
+export const stringOf = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));

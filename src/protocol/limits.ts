@@ -4,6 +4,8 @@ const MINUTE = 60_000;
 
 export const MAX_BODY_BYTES = 10 * MiB;
 export const MAX_AGENT_LINE_BYTES = 32 * MiB;
+/** Answers to the agent's own requests that it has yet to read. */
+export const MAX_UNREAD_ANSWER_BYTES = 32 * MiB;
 /** Far deeper than real messages go, and shallow enough to be serialised again without overflowing the stack. */
 export const MAX_JSON_DEPTH = 256;
 /** The longest delay that `setTimeout` takes; it fires at once on a longer one. */

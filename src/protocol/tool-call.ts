@@ -1,6 +1,6 @@
 // Reading a tool call. The rules and every display go by these, so what is judged is what people are shown.
 
-import { isObject, type ToolCall } from './acp.ts';
+import { isObject, stringOf, type ToolCall } from './acp.ts';
 
 export interface FileDiff {
   path: string;
@@ -29,9 +29,9 @@ export function diffsOf({ content }: ToolCall): FileDiff[] {
     .filter(isObject)
     .filter(({ type }) => type === 'diff')
     .map(({ path, oldText, newText }) => ({
-      path: String(path),
+      path: stringOf(path),
       oldText: typeof oldText === 'string' ? oldText : null,
-      newText: String(newText ?? ''),
+      newText: stringOf(newText ?? ''),
     }));
 }
 
@@ -45,7 +45,7 @@ export function notesOf({ content }: ToolCall): string[] {
 /** One phrase for the call, not yet made safe to display: its command, or else its title. */
 export function headlineOf(call: ToolCall): string {
   const command = call.kind === 'execute' ? commandOf(call) : undefined;
-  return command ?? (typeof call.title === 'string' ? call.title : `${call.kind ?? 'a tool call'}`);
+  return command ?? (typeof call.title === 'string' ? call.title : stringOf(call.kind ?? 'a tool call'));
 }
 
 const isBlank = (value: unknown): boolean => value === null || (Array.isArray(value) && value.length === 0);

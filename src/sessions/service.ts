@@ -2,6 +2,7 @@ import { isObject } from '../protocol/acp.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import { type Operation, parseInput } from '../protocol/operations/define.ts';
 import { OPERATIONS, type OperationName, type Output } from '../protocol/operations/index.ts';
+import { isStoreError } from '../store/database.ts';
 import { announceSettings } from './apply-settings.ts';
 import { actorOf } from './clients.ts';
 import { Core, type CoreOptions } from './core.ts';
@@ -102,8 +103,7 @@ export class LocalSessions implements Sessions {
     const { log, store, refusals, registry } = this.core;
     if (!(error instanceof AssentError)) {
       log('error', `${operation} failed: ${messageOf(error)}`, { stack: (error as Error).stack });
-      const fromStore = String((error as { code?: unknown }).code).startsWith('SQLITE_');
-      return fromStore
+      return isStoreError(error)
         ? new AssentError('store_unavailable', `The store cannot be read: ${messageOf(error)}.`)
         : new AssentError('internal_error', 'The daemon failed at this call. Its log has the details.');
     }

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import Libsql from 'libsql';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import { MIGRATIONS } from './migrations.ts';
@@ -71,15 +72,30 @@ function migrate(database: Database): void {
   database.transaction(() => database.exec(script), { synced: true });
 }
 
+export const isStoreError = (error: unknown): boolean =>
+  String((error as { code?: unknown }).code).startsWith('SQLITE_');
+
+export function cannotOpen(path: string, cause: unknown): AssentError {
+  const fix = 'It was left as it is. Fix the cause, restore a backup, or choose another --state-dir.';
+  return new AssentError('store_unavailable', `Cannot open ${path}: ${messageOf(cause)}. ${fix}`);
+}
+
+/** SQLite would take either for a new store, delete the log, and so forget the people and the audit trail. */
+function requireNotLost(path: string): void {
+  const sizeOf = (file: string): number | undefined => statSync(file, { throwIfNoEntry: false })?.size;
+  if (sizeOf(path) === 0) throw new Error('the file is empty (to start afresh, delete it)');
+  if (sizeOf(path) === undefined && sizeOf(`${path}-wal`)) throw new Error('it is missing, but its -wal file is there');
+}
+
 /** Opens the store at `path`, creating or upgrading it as needed. */
 export function openDatabase(path: string): Database {
   try {
+    requireNotLost(path);
     const database = new Database(path);
     migrate(database);
     return database;
   } catch (error) {
-    const fix = 'It was left as it is. Fix the cause, restore a backup, or choose another --state-dir.';
-    throw new AssentError('store_unavailable', `Cannot open ${path}: ${messageOf(error)}. ${fix}`);
+    throw cannotOpen(path, error);
   }
 }
 

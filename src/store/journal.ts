@@ -106,7 +106,8 @@ export class Journal extends EventEmitter<{ failed: [AssentError]; recovered: []
 
   #fail(cause: unknown): AssentError {
     const isNew = this.failure === undefined;
-    const fix = 'Nothing is approved until it can: check the disk that holds the state folder.';
+    const fix =
+      'Nothing is approved until it can: check the state folder’s disk or, if the store is damaged, restore a backup.';
     this.failure = new AssentError('store_unavailable', `The store cannot be written (${messageOf(cause)}). ${fix}`);
     this.#timer = setTimeout(() => this.#commit(), RETRY_MS);
     if (isNew) this.emit('failed', this.failure);

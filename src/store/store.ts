@@ -47,6 +47,12 @@ export class Store {
 
   close(): void {
     this.journal.close();
+    try {
+      // libsql closes the file only once its statements are collected, so SQLite's own last checkpoint never runs.
+      this.database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    } catch {
+      // On a full disk the log stays, and the next start reads it.
+    }
     this.database.close();
   }
 }

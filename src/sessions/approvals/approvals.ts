@@ -99,6 +99,7 @@ export class Approvals {
     if (grant && open && !open.record.grantable) {
       throw new AssentError('invalid_request', 'grant: this request shows too little to be recognised again.');
     }
+    if (grant && open) this.core.grants.requireRoom(session.id);
 
     const sessionId = session.id;
     const result = this.mediator.vote({

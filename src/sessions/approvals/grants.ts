@@ -1,7 +1,8 @@
 import { digest, newPublicId } from '../../identity/secrets.ts';
 import type { PermissionRequestRecord } from '../../permissions/types.ts';
-import { isObject, type ToolCall } from '../../protocol/acp.ts';
+import { isObject, stringOf, type ToolCall } from '../../protocol/acp.ts';
 import type { Actor } from '../../protocol/audit.ts';
+import { AssentError } from '../../protocol/errors.ts';
 import type { Decision } from '../../protocol/events.ts';
 import { MAX_GRANTS_PER_SESSION } from '../../protocol/limits.ts';
 import { allowOnce } from '../../protocol/options.ts';
@@ -41,6 +42,12 @@ export class Grants {
     return isDistinct && allowOnce(options) !== undefined;
   }
 
+  requireRoom(sessionId: string): void {
+    if ((this.#bySession.get(sessionId)?.size ?? 0) < MAX_GRANTS_PER_SESSION) return;
+    const message = `This session has ${MAX_GRANTS_PER_SESSION} grants. Revoke one, or vote without a grant.`;
+    throw new AssentError('limit_exceeded', message, { limit: MAX_GRANTS_PER_SESSION });
+  }
+
   covering(session: Session, record: PermissionRequestRecord): Grant | undefined {
     const grants = this.#bySession.get(session.id);
     return record.grantable && grants?.size ? grants.get(this.#hash(session, record)) : undefined;
@@ -61,7 +68,7 @@ export class Grants {
       sessionId,
       requestId,
       title: this.core.options.mask.text(
-        subjectIn(this.core, session, toolCall ?? {}).command ?? String(toolCall?.title),
+        subjectIn(this.core, session, toolCall ?? {}).command ?? stringOf(toolCall?.title),
       ),
       grantedBy: [...new Set(deciding.flatMap(({ person }) => person ?? []))],
       createdAt: new Date().toISOString(),
