@@ -18,7 +18,7 @@ import {
 import { MAX_REQUESTS_IN_FLIGHT } from './limits.ts';
 import { Links } from './links.ts';
 import { initializeResult, inputFor, OPERATION_BY_METHOD, sessionList } from './methods.ts';
-import type { Call, Wire } from './peer.ts';
+import type { Call, Deliver, Wire } from './peer.ts';
 import { type Profile, profileOf } from './profile.ts';
 
 /** Stands in for the client id on a session that was never joined, so that the daemon's checks run in their order. */
@@ -62,14 +62,14 @@ export class AcpConnection {
     }
   }
 
-  /** `replyOn` is the session on whose stream the reply belongs, if not on the connection's own. */
-  receive(message: Incoming, call: Call, replyOn?: string): void {
+  /** `deliver` takes the reply, if that does not belong on the connection's own stream. */
+  receive(message: Incoming, call: Call, deliver: Deliver = (json) => this.wire.send([{ json }])): void {
     if (this.#closing.signal.aborted) return;
     if (!('method' in message)) {
       for (const { asks } of this.links.all) void asks.answer(message, call);
       return;
     }
-    const reply = this.#replyTo(message.id, replyOn);
+    const reply = this.#replyTo(message.id, deliver);
     this.#serve(message, call, reply).catch(reply.fail);
   }
 
@@ -96,14 +96,14 @@ export class AcpConnection {
     await Promise.all(this.links.all.map((link) => this.links.leave(link, call)));
   }
 
-  #replyTo(id: RpcId | undefined, replyOn: string | undefined): Reply {
+  #replyTo(id: RpcId | undefined, deliver: Deliver): Reply {
     let isOpen = true;
     this.#inFlight++;
     const finish = (message: JsonObject): void => {
       if (!isOpen) return;
       isOpen = false;
       this.#inFlight--;
-      if (id !== undefined) this.wire.send([{ json: JSON.stringify(message) }], replyOn);
+      if (id !== undefined) deliver(JSON.stringify(message));
     };
     return {
       succeed: (result) => finish({ jsonrpc: '2.0', id, result: result ?? {} }),

@@ -26,6 +26,8 @@ interface Stream {
 /** A Streamable HTTP connection: a stream of its own and one for each session, any of which may come and go. */
 export class HttpConnection implements Wire {
   readonly acp: AcpConnection;
+  /** Whether the client takes a reply in the response to its POST. */
+  takesInlineReplies = false;
   /** By session. The connection's own is under `undefined`. */
   readonly #streams = new Map<string | undefined, Stream>();
   #waiting: { sessionId: string | undefined; frames: Buffer }[] = [];

@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { AssentError } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
 import { type Gate, headerOf } from '../rest/gate.ts';
@@ -8,7 +8,9 @@ import type { Caller, Sessions } from '../sessions/interface.ts';
 import { optionsFor } from './connection.ts';
 import { HttpConnection } from './http-connection.ts';
 import { errorMessage, objectAt, ProtocolError, type RpcRequest, toIncoming } from './jsonrpc.ts';
-import { callAs } from './peer.ts';
+import { INLINE_REPLY_MS } from './limits.ts';
+import { callAs, type Deliver } from './peer.ts';
+import { isQwenSdk } from './profile.ts';
 
 const CONNECTION_HEADER = 'acp-connection-id';
 const SESSION_HEADER = 'acp-session-id';
@@ -21,6 +23,23 @@ const ANSWERED_ON_SESSION_STREAM = new Set([
   'session/set_mode',
   'session/set_config_option',
 ]);
+
+function accept(response: ServerResponse): void {
+  response.writeHead(202, { 'content-length': 0 }).end();
+}
+
+/**
+ * `@qwen-code/sdk` starts to wait for a reply only after it has handled the 202, and hangs if the reply overtook that.
+ * It also takes the reply in the response itself, which cannot be overtaken.
+ */
+function inlineIfQuick(response: ServerResponse, onStream: Deliver): Deliver {
+  const timer = setTimeout(() => accept(response), INLINE_REPLY_MS).unref();
+  return (json) => {
+    clearTimeout(timer);
+    if (response.headersSent) onStream(json);
+    else response.writeHead(200, { 'content-type': 'application/json', 'cache-control': 'no-store' }).end(json);
+  };
+}
 
 /** ACP over Streamable HTTP. */
 export class AcpOverHttp {
@@ -81,26 +100,36 @@ export class AcpOverHttp {
     const isRequest = 'method' in message;
     if (isRequest && message.method === 'initialize') return this.#initialize(exchange, caller, message);
     const connection = this.#find(request, caller);
-    const named = headerOf(request, SESSION_HEADER);
-    const { sessionId } = objectAt(isRequest && message.params);
-    response.writeHead(202, { 'content-length': 0 }).end();
-
-    if (named !== undefined && sessionId !== undefined && named !== sessionId) {
-      const error = new AssentError('invalid_request', 'Acp-Session-Id and params.sessionId name different sessions.');
-      if (message.id !== undefined) connection.send([{ json: JSON.stringify(errorMessage(error, message.id)) }]);
-      return;
+    const call = callAs(this.sessions, caller);
+    if (!isRequest) {
+      accept(response);
+      return connection.acp.receive(message, call);
     }
-    const method = isRequest ? message.method : '';
+    const { id, method, params } = message;
+    const named = headerOf(request, SESSION_HEADER);
+    const { sessionId } = objectAt(params);
     // Two streams have no order between them, so the reply to a load follows its history where the client allows it.
     const followsHistory = method === 'session/load' && named !== undefined && connection.carries(named);
     const onSession = typeof sessionId === 'string' && (followsHistory || ANSWERED_ON_SESSION_STREAM.has(method));
-    connection.acp.receive(message, callAs(this.sessions, caller), onSession ? sessionId : undefined);
+    let deliver: Deliver = (json) => connection.send([{ json }], onSession ? sessionId : undefined);
+    // A turn's end is seen only while its session's stream is open, and the client opens that after the 202.
+    const needsStream = onSession && method === 'session/prompt' && !connection.carries(sessionId);
+    if (connection.takesInlineReplies && id !== undefined && !needsStream) deliver = inlineIfQuick(response, deliver);
+    else accept(response);
+
+    if (named === undefined || sessionId === undefined || named === sessionId) {
+      connection.acp.receive(message, call, deliver);
+    } else if (id !== undefined) {
+      const error = new AssentError('invalid_request', 'Acp-Session-Id and params.sessionId name different sessions.');
+      deliver(JSON.stringify(errorMessage(error, id)));
+    }
   }
 
   async #initialize({ request, response }: Exchange, caller: Caller, { id, params }: RpcRequest): Promise<void> {
     if (id === undefined) throw new ProtocolError('`initialize` needs an id.');
     const forget = (): boolean => this.#connections.delete(connection.acp.id);
     const connection = new HttpConnection(this.sessions, caller, optionsFor(request.url, this.log), forget);
+    connection.takesInlineReplies = isQwenSdk(params);
     this.#connections.set(connection.acp.id, connection);
     try {
       const result = await connection.acp.initialize(params, callAs(this.sessions, caller));

@@ -14,3 +14,5 @@ export const DEAD_AFTER_MS = 60_000;
 export const UNUSED_AFTER_MS = 30 * 60_000;
 /** How long a WebSocket's closing handshake may take. */
 export const CLOSE_GRACE_MS = 1000;
+/** How long the response to a POST may wait to carry the reply itself. */
+export const INLINE_REPLY_MS = 1000;

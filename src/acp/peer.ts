@@ -21,6 +21,8 @@ export interface Outgoing {
   eventId?: number | undefined;
 }
 
+export type Deliver = (json: string) => void;
+
 export interface Wire {
   /** With no `sessionId`, on the connection's own stream. Returns false when full; `resume` the connection on drain. */
   send(messages: readonly Outgoing[], sessionId?: string): boolean;

@@ -10,6 +10,8 @@ export interface Profile extends Onlooker {
   questionModes: unknown[];
 }
 
+export const isQwenSdk = (initialize: unknown): boolean => objectAt(initialize, 'clientInfo').name === 'qwen-code-sdk';
+
 export function profileOf({ name, role, loopback }: Onlooker, initialize: JsonObject): Profile {
   const { elicitation, session } = objectAt(initialize.clientCapabilities);
   const named = ['form', 'url'].filter((mode) => isObject(objectAt(elicitation)[mode]));
@@ -17,7 +19,7 @@ export function profileOf({ name, role, loopback }: Onlooker, initialize: JsonOb
     name,
     role,
     loopback,
-    readsEvents: objectAt(initialize.clientInfo).name === 'qwen-code-sdk',
+    readsEvents: isQwenSdk(initialize),
     showsNotices: isObject(objectAt(session).notices),
     questionModes: isObject(elicitation) && named.length === 0 ? ['form'] : named,
   };
