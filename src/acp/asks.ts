@@ -68,10 +68,10 @@ export class Asks {
     }
   }
 
-  /** Does nothing unless the response answers something that is still open here. */
+  /** Does nothing unless the response is about something that still waits. A second answer is a second vote. */
   async answer(response: RpcResponse, call: Call): Promise<void> {
     const [id, ask] = [...this.#asks].find(([, { rpcId }]) => rpcId === response.id) ?? [];
-    if (id === undefined || !ask || ask.state === 'answered') return;
+    if (id === undefined || !ask) return;
     ask.state = 'answered';
     const request = this.inbox.requests.get(id);
     if (request) await this.#vote(ask, request, response, call);

@@ -122,7 +122,7 @@ export class SessionLink {
         break;
       case 'approval_mode_changed':
       case 'model_switched':
-        if (!isHistory) this.#announceControls(event, reading.call);
+        this.#announceControls(event, reading.call);
         break;
     }
     const { requests } = asks.inbox;

@@ -136,11 +136,11 @@ describe('HTTP', () => {
     ).initialize();
     const sessionId = await client.newSession();
     const turn = client.prompt(sessionId, { ask: 'git push' });
-    const { id, params } = await client.next(ASK);
+    const ask = await client.next(ASK);
     const outcome = { outcome: 'selected', optionId: 'allow' };
-    await client.post({ jsonrpc: '2.0', id, result: { outcome } }, { 'x-forwarded-for': '203.0.113.9' });
+    await client.post({ jsonrpc: '2.0', id: ask.id, result: { outcome } }, { 'x-forwarded-for': '203.0.113.9' });
     await expect.poll(() => client.remarks).toContain('only be decided on the machine');
-    await client.request('session/permission', { ...params._meta.qwen, outcome: { ...outcome, optionId: 'reject' } });
+    await client.choose(ask, 'reject');
     await turn;
     expect(client.report.answers).toEqual(['reject']);
   });
