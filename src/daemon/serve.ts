@@ -47,8 +47,11 @@ export interface Daemon {
 }
 
 /** Starts a daemon. If that fails at any step, nothing is left running or locked. */
-<<<<<<< ours
-export const serve = (options: ServeOptions = {}): Promise<Daemon> => withClose((onClose) => start(options, onClose));
+export function serve(options: ServeOptions = {}): Promise<Daemon> {
+  return withClose((onClose) => start(options, onClose)).catch((error: unknown) => {
+    throw isStoreError(error) ? cannotOpen(join(placesFor(options).stateDir, STATE_FILES.store), error) : error;
+  });
+}
 
 async function joinFleet(
   sessions: LocalSessions,
@@ -60,23 +63,6 @@ async function joinFleet(
   if (!nats || !node) throw new AssentError('invalid_settings', `--node and --nats (or ${NATS_VARIABLE}) go together.`);
   const { FleetNode } = await import('../fleet/node/node.ts');
   return FleetNode.join(sessions, { nats, node, keyFile: join(stateDir, STATE_FILES.fleetKey) });
-=======
-export async function serve(options: ServeOptions = {}): Promise<Daemon> {
-  const undo: Undo[] = [];
-  let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => {
-    closing ??= (async () => {
-      for (const step of undo.reverse()) await step();
-    })();
-    return closing;
-  };
-  try {
-    return { ...(await start(options, (step) => undo.push(step))), close };
-  } catch (error) {
-    await close();
-    throw isStoreError(error) ? cannotOpen(join(placesFor(options).stateDir, STATE_FILES.store), error) : error;
-  }
->>>>>>> theirs
 }
 
 async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daemon, 'close'>> {
