@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { scratchHome, startDaemon } from '../support/daemon.ts';
+import { agentText } from '../support/member.ts';
+import { SCRIPTED_AGENT } from '../support/paths.ts';
+import { agentReport, isRunning, linesOf, refused, say, scene } from './scene.ts';
+
+test('an agent that dies takes its requests and prompts along, and the next prompt loads the session', async () => {
+  const { me, watcher } = await scene();
+  const { pid, paramsOf } = await agentReport(me, watcher);
+  const requestId = await me.raise(watcher);
+  await say(me, 'queued');
+  process.kill(pid, 'SIGKILL');
+  expect((await watcher.next('permission_resolved')).data.reason).toBe('agent_lost');
+  for (const _ of ['running', 'queued']) expect((await watcher.next('turn_error')).data.code).toBe('agent_lost');
+  await refused(me.vote(requestId, 'allow'), 'permission_already_resolved');
+  const [{ sessionId }] = paramsOf('session/prompt');
+  expect((await agentReport(me, watcher)).paramsOf('session/load')).toMatchObject([{ sessionId }]);
+});
+
+test.each([
+  ['has no load', { results: { initialize: { protocolVersion: 1 } } }],
+  ['fails to load', { errors: { 'session/load': { code: -32002, message: 'gone' } } }],
+])('clients are told of the lost memory of an agent that %s', async (_, quirks) => {
+  const { me, watcher } = await scene({ quirks });
+  await me.prompt({ exit: 3 });
+  expect((await watcher.next('turn_error')).data.message).toContain('code 3');
+  expect((await agentReport(me, watcher)).paramsOf('session/new')).toHaveLength(1);
+  const notices = watcher.events.filter(({ type }) => type === 'notice');
+  expect(notices).toMatchObject([{ data: { code: 'agent_lost' } }, { data: { code: 'agent_memory_lost' } }]);
+});
+
+const LOGIN = { 'session/new': { code: -32000, message: 'Authentication required' } };
+
+test.each([
+  ['agent_not_found', /Check the command/, { agent: ['./no-such-agent'] }],
+  ['agent_lost', /bad flag/, { agent: ['sh', '-c', 'echo bad flag >&2; exit 2'] }],
+  ['agent_auth_required', /Log in/, { quirks: { errors: LOGIN } }],
+  ['agent_bad_output', /version 7/, { quirks: { results: { initialize: { protocolVersion: 7 } } } }],
+  ['agent_bad_output', /sessionId/, { quirks: { results: { 'session/new': {} } } }],
+  ['agent_timeout', /initialize/, { quirks: { ignores: ['initialize'] }, settings: { agent: { callTimeoutMs: 50 } } }],
+])('%s says what to do (%s), leaves no session, and the daemon goes on', async (code, message, options) => {
+  const api = (await startDaemon(options)).api();
+  await expect(api.createSession()).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
+  expect((await api.listSessions()).sessions).toEqual([]);
+  expect((await api.deepHealth()).sessions).toBe(0);
+});
+
+test('junk is reported once and skipped, and unknown updates and line separators pass intact', async () => {
+  const { me, watcher } = await scene();
+  const update = { sessionUpdate: 'from_the_future', extra: { kept: true } };
+  await me.prompt({ raw: 'Welcome!' }, { raw: '[1]' }, { raw: '{"id":99}' }, { update }, { say: 'a\u2028b\n\nid: 9' });
+  await watcher.next('turn_complete');
+  expect(watcher.events.filter(({ type }) => type === 'notice')).toMatchObject([
+    { data: { code: 'agent_bad_output' } },
+  ]);
+  expect(watcher.events.at(-3).data.update).toEqual(update);
+  expect(agentText(watcher.events.at(-2))).toBe('a\u2028b\n\nid: 9');
+});
+
+test('the agent is offered no files or terminal, and gets none by asking', async () => {
+  const { me, watcher } = await scene();
+  const [{ clientCapabilities }] = (await agentReport(me, watcher)).paramsOf('initialize');
+  expect(clientCapabilities).toMatchObject({ fs: { readTextFile: false, writeTextFile: false }, terminal: false });
+  for (const request of ['fs/write_text_file', 'terminal/create', 'vendor/thing']) {
+    await me.prompt({ request });
+    expect((await watcher.report()).reply.error.code).toBe(-32601);
+  }
+  await me.prompt({ request: 'session/request_permission', params: { sessionId: 'unknown' } });
+  expect((await watcher.report()).reply.result).toEqual({ outcome: { outcome: 'cancelled' } });
+});
+
+test.each(['SIGTERM', 'SIGKILL'] as const)('a stubborn agent behind a wrapper does not outlive %s', async (signal) => {
+  const pidFile = join(scratchHome(), 'pids');
+  const quirks = JSON.stringify({ stubborn: true, pidFile });
+  const { daemon } = await scene({ agent: ['sh', '-c', '"$@"; :', 'sh', process.execPath, SCRIPTED_AGENT, quirks] });
+  expect(linesOf(pidFile).filter(isRunning)).toHaveLength(1);
+  await daemon.stop(signal);
+  await expect.poll(() => linesOf(pidFile).filter(isRunning)).toEqual([]);
+});
