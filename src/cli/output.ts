@@ -20,7 +20,7 @@ export const EXIT = {
 } as const;
 
 export function exitCodeOf(error: unknown): number {
-  if (!(error instanceof AssentError)) return EXIT.failed;
+  if (!(error instanceof AssentError) || error.code === 'invalid_settings') return EXIT.failed;
   if (error.code === 'permission_already_resolved') return EXIT.alreadyDecided;
   if (error.code === 'unreachable' || error.code === 'shutting_down') return EXIT.unreachable;
   const byStatus: Record<number, number> = {

@@ -17,7 +17,7 @@ export class Inbox {
         return true;
       case 'permission_request': {
         const noVotes = { votes: [], votesReceived: 0, votesNeeded: data.quorum, optionTallies: {} };
-        this.requests.set(data.requestId, { ...data, ...noVotes });
+        this.requests.set(data.requestId, { ...noVotes, ...data });
         return true;
       }
       case 'permission_partial_vote': {

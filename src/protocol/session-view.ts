@@ -1,7 +1,7 @@
-import { type ContentBlock, isObject, type JsonObject, type SessionUpdate, type ToolCall } from './acp.ts';
+import { isObject, type JsonObject, type SessionUpdate, type ToolCall } from './acp.ts';
 import type { DaemonEvent, Decision, EventData, Origin } from './events.ts';
 import { Inbox } from './inbox.ts';
-import { listOf, mergeToolCall } from './tool-call.ts';
+import { listOf, mergeToolCall, stringOf } from './tool-call.ts';
 
 /** One thing in a transcript. An item is replaced, never changed, so a display can compare by identity. */
 export type Item = { eventId: number | undefined; at: number } & (
@@ -21,7 +21,7 @@ export interface QueuedPrompt extends Origin {
 }
 
 const textIn = (content: unknown): string =>
-  isObject(content) ? ((content as ContentBlock).text ?? `[${content.name ?? content.type}]`) : '';
+  isObject(content) ? stringOf(content.text ?? `[${stringOf(content.name ?? content.type)}]`) : '';
 
 /** A session as people see it: a fold over its events, at a constant cost for each. Unknown events change nothing. */
 export class SessionView {
@@ -37,6 +37,8 @@ export class SessionView {
   /** Positions in `items`, by the id of a tool call, request, question, shell command or plan. */
   readonly #positions = new Map<string, number>();
   #unfinishedTools = new Set<number>();
+  /** An agent may still send updates after its turn has ended. */
+  #endedPromptId: string | undefined;
 
   apply(event: DaemonEvent): void {
     if (event.id !== undefined) {
@@ -54,7 +56,7 @@ export class SessionView {
 
     switch (type) {
       case 'session_update':
-        if (promptId !== undefined) this.runningPromptId = promptId;
+        if (promptId !== undefined && promptId !== this.#endedPromptId) this.runningPromptId = promptId;
         this.#applyUpdate(data.update, event);
         return;
       case 'permission_request':
@@ -75,11 +77,11 @@ export class SessionView {
         return;
       case 'user_shell_command': {
         const shell = { kind: 'shell', command: data.command, output: '', person, originatorClientId } as const;
-        this.#addOnce(data.shellId, { ...stamp, ...shell });
+        this.#addOnce(`shell ${data.shellId}`, { ...stamp, ...shell });
         return;
       }
       case 'user_shell_result':
-        this.#change<'shell'>(data.shellId, () => ({ result: data }));
+        this.#change<'shell'>(`shell ${data.shellId}`, () => ({ result: data }));
         return;
       case 'pending_prompt_added':
         this.queue = [...this.queue, { promptId, person, originatorClientId, text: data.text }];
@@ -116,10 +118,23 @@ export class SessionView {
         notice('info', `The session was closed${by}.`);
         return;
       case 'state_resync_required':
-        this.lastEventId = data.earliestAvailableId - 1;
-        this.inbox.apply({ type: 'pending_snapshot', data: { pending: [], questions: [] } });
+        this.#resync(data);
         notice('warn', 'Some earlier events are no longer kept.');
     }
+  }
+
+  /** The events that would have ended what is open may be among the missing ones. */
+  #resync({ reason, earliestAvailableId }: EventData['state_resync_required']): void {
+    this.lastEventId = earliestAvailableId - 1;
+    this.inbox.apply({ type: 'pending_snapshot', data: { pending: [], questions: [] } });
+    this.queue = [];
+    this.runningPromptId = undefined;
+    if (reason !== 'epoch_reset') return;
+    // The whole log follows again.
+    this.items.length = 0;
+    this.#positions.clear();
+    this.#unfinishedTools.clear();
+    this.#endedPromptId = undefined;
   }
 
   #applyUpdate(update: SessionUpdate, event: DaemonEvent): void {
@@ -150,13 +165,15 @@ export class SessionView {
         return;
       }
       case 'shell_output':
-        this.#change<'shell'>(String(update.shellId), ({ output }) => ({ output: output + update.output }));
+        this.#change<'shell'>(`shell ${stringOf(update.shellId)}`, ({ output }) => ({
+          output: output + stringOf(update.output),
+        }));
     }
   }
 
   /** Returns the item's position. */
   #putTool(call: ToolCall, event: DaemonEvent, changes: Partial<ItemOf<'tool'>>): number {
-    const key = `tool ${call.toolCallId ?? changes.requestId}`;
+    const key = `tool ${stringOf(call.toolCallId ?? changes.requestId)}`;
     const known = this.items[this.#positions.get(key) ?? -1] as ItemOf<'tool'> | undefined;
     // One item shows one decision, so a second call or request under the same id gets its own.
     const asksAgain = changes.requestId !== undefined && (known?.requestId ?? changes.requestId) !== changes.requestId;
@@ -192,6 +209,7 @@ export class SessionView {
     this.#dequeue(promptId);
     if (this.runningPromptId !== promptId) return;
     this.runningPromptId = undefined;
+    this.#endedPromptId = promptId;
     for (const position of this.#unfinishedTools) {
       const item = this.items[position] as ItemOf<'tool'>;
       const isUnderWay = item.call.status !== undefined && !isOver(item.call);

@@ -1,4 +1,12 @@
 import type { Sessions } from '../sessions/interface.ts';
+import { sendJson } from './json.ts';
 import type { HttpServer } from './server.ts';
 
-export function addOpenApi(_server: HttpServer, _sessions: Sessions): void {}
+export function addOpenApi(server: HttpServer, _sessions?: Sessions): void {
+  let document: Promise<object> | undefined;
+  server.route('GET /openapi.json', async ({ request, response }) => {
+    server.gate.callerOf(request);
+    document ??= import('./openapi-document.ts').then(({ openApiDocument }) => openApiDocument());
+    sendJson(response, 200, await document);
+  });
+}

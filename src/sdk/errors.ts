@@ -7,7 +7,7 @@ export function errorFrom(status: number, text: string): AssentError {
     const body: unknown = JSON.parse(text);
     if (isObject(body) && typeof body.error === 'string' && typeof body.code === 'string') {
       const { error, code, errorKind: _, ...details } = body;
-      return new AssentError(code in ERRORS ? (code as ErrorCode) : 'internal_error', error, details);
+      return new AssentError(Object.hasOwn(ERRORS, code) ? (code as ErrorCode) : 'internal_error', error, details);
     }
   } catch {
     // Not JSON, so not from the daemon.
@@ -18,6 +18,7 @@ export function errorFrom(status: number, text: string): AssentError {
 }
 
 export function unreachable(url: string, error: unknown): AssentError {
+  if (error instanceof AssentError) return error;
   const cause = messageOf((error as Error).cause ?? error);
   return new AssentError('unreachable', `Cannot reach the daemon at ${url || 'this address'} (${cause}).`);
 }

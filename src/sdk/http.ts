@@ -1,4 +1,5 @@
 import type { JsonObject } from '../protocol/acp.ts';
+import { AssentError } from '../protocol/errors.ts';
 import type { OperationName } from '../protocol/operations/index.ts';
 import { errorFrom, unreachable } from './errors.ts';
 import { ROUTES } from './routes.gen.ts';
@@ -49,6 +50,8 @@ export async function send(
   const [method = '', template = ''] = ROUTES[name].split(' ');
   const path = template.replace(/:(\w+)/g, (_, key: string) => {
     const value = String(given.get(key) ?? '');
+    // A URL drops these, which would turn the call into one of another route.
+    if (/^\.{0,2}$/.test(value)) throw new AssentError('invalid_request', `${key}: expected an id`, { field: key });
     given.delete(key);
     return encodeURIComponent(value);
   });
@@ -74,6 +77,6 @@ export async function send(
       throw signal?.aborted ? error : unreachable(url, error);
     },
   );
-  if (response.status >= 300) throw errorFrom(response.status, await response.text());
+  if (response.status >= 300) throw errorFrom(response.status, await response.text().catch(() => ''));
   return response;
 }

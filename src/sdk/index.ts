@@ -1,4 +1,5 @@
 export type { AuditEntry } from '../protocol/audit.ts';
+export { type DiffLine, diffLinesOf } from '../protocol/diff.ts';
 export { AssentError, type ErrorCode } from '../protocol/errors.ts';
 export type { DaemonEvent, Decision, EventData, EventType } from '../protocol/events.ts';
 export { awaitedBy, describeOutcome, type Onlooker, whyCannotVote } from '../protocol/explain.ts';
@@ -8,7 +9,7 @@ export { allowOnce, rejectOnce } from '../protocol/options.ts';
 export type { PendingRequest, Question } from '../protocol/permissions.ts';
 export { type Item, SessionView } from '../protocol/session-view.ts';
 export { commandOf, diffsOf, headlineOf } from '../protocol/tool-call.ts';
-export { visible } from '../protocol/visible.ts';
+export { disguiseIn, revealed, visible } from '../protocol/visible.ts';
 export { type AssentClient, createClient } from './client.ts';
 export type { CallOptions, ClientOptions, Fetch } from './http.ts';
 export type { ConnectionState, StreamOptions } from './stream.ts';

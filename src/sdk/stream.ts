@@ -2,7 +2,9 @@ import { createParser } from 'eventsource-parser';
 import type { JsonObject } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import type { DaemonEvent } from '../protocol/events.ts';
+import { errorFrom } from './errors.ts';
 import { type CallOptions, type ClientOptions, send } from './http.ts';
+import { Recap } from './recap.ts';
 
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 3000;
@@ -40,6 +42,7 @@ export async function* follow(
   { onState, signal, ...options }: StreamOptions,
 ): AsyncGenerator<DaemonEvent, void> {
   const position = { ...input };
+  let recap = name === 'followSession' && input.after === undefined ? new Recap(input.sessionId) : undefined;
   for (let failures = 0; !signal?.aborted; ) {
     const link = new AbortController();
     const hangUp = (): void => link.abort();
@@ -48,7 +51,11 @@ export async function* follow(
     let last: DaemonEvent | undefined;
     let cause: unknown;
     try {
-      const { headers, body } = await send(client, name, position, { ...options, signal: link.signal });
+      const linked = { ...options, signal: link.signal };
+      const resumes = position.after !== undefined;
+      if (resumes) recap?.expect(JSON.parse(await (await send(client, 'listPending', {}, linked)).text()));
+      const { status, headers, body } = await send(client, name, position, linked);
+      if (!headers.get('content-type')?.startsWith('text/event-stream')) throw errorFrom(status, '');
       const epoch = headers.get('x-qwen-event-epoch') ?? undefined;
       position.after ??= headers.get('x-assent-last-event-id') ?? undefined;
       position.epoch ??= epoch;
@@ -67,6 +74,10 @@ export async function* follow(
           if (last.type === 'state_resync_required')
             Object.assign(position, { after: last.data.earliestAvailableId - 1, epoch });
           if (last.type !== 'stream_error') failures = 0;
+          recap?.note(last);
+          const replayIsOver = last.type === 'replay_complete';
+          if (replayIsOver) yield* recap?.missed() ?? [];
+          if (replayIsOver || (!resumes && last.id !== undefined)) recap = undefined;
           yield last;
           if (signal?.aborted) return;
         }

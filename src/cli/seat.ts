@@ -1,0 +1,101 @@
+// This device's one client on a session. Until people are invited each client is a voter, so all commands that run
+// here share one, and the last to end gives it up.
+
+import { createHash } from 'node:crypto';
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { stateRoot } from '../daemon/locations.ts';
+import { AssentError } from '../protocol/errors.ts';
+import { awaitedBy } from '../protocol/explain.ts';
+import type { AssentClient } from '../sdk/client.ts';
+import type { Target } from './connect.ts';
+import { isAlive, readIfThere, writePrivately } from './local.ts';
+
+const LEAVE_TIMEOUT_MS = 3000;
+
+export class Seat {
+  clientId: string | undefined;
+  publicClientId: string | undefined;
+  /** Holds the client id, and a file named after each process that uses it. */
+  readonly #folder: string;
+  readonly #idFile: string;
+
+  constructor(
+    private readonly api: AssentClient,
+    { token }: Target,
+    readonly sessionId: string,
+  ) {
+    const key = createHash('sha256').update(`${token} ${sessionId}`).digest('hex').slice(0, 32);
+    this.#folder = join(stateRoot(), 'clients', key);
+    this.#idFile = join(this.#folder, 'id');
+  }
+
+  /** The call options that identify it. */
+  get as(): { clientId: string | undefined } {
+    return { clientId: this.clientId };
+  }
+
+  /** Uses the device's client if it has one, and adds no voter if not. */
+  async rejoin(): Promise<boolean> {
+    const clientId = readIfThere(this.#idFile);
+    if (clientId === undefined) return false;
+    this.#hold();
+    try {
+      const { publicClientId } = await this.api.heartbeat({ sessionId: this.sessionId }, { clientId });
+      Object.assign(this, { clientId, publicClientId });
+      return true;
+    } catch (error) {
+      if (error instanceof AssentError && error.code === 'invalid_client_id') return false;
+      throw error;
+    }
+  }
+
+  /** Attaches, unless the device is attached already. Calling it again renews a client that has lapsed. */
+  async take(): Promise<void> {
+    const known = readIfThere(this.#idFile);
+    if (await this.rejoin()) return;
+    const { sessionId } = this;
+    const { clientId, publicClientId } = await this.api.resumeSession({ sessionId });
+    if (readIfThere(this.#idFile) !== known) {
+      // Another command attached in the meantime.
+      await this.api.detach({ sessionId }, { clientId });
+      return this.take();
+    }
+    this.#hold();
+    writePrivately(this.#idFile, clientId);
+    Object.assign(this, { clientId, publicClientId });
+  }
+
+  /** Never fails: the daemon drops an idle client by itself. */
+  async leave(): Promise<void> {
+    const { clientId, sessionId } = this;
+    const signal = AbortSignal.timeout(LEAVE_TIMEOUT_MS);
+    try {
+      rmSync(join(this.#folder, `${process.pid}`), { force: true });
+      if (clientId === undefined) return;
+      if (readIfThere(this.#idFile) === clientId) {
+        if ((await this.#isNeeded(signal)) || readdirSync(this.#folder).map(Number).some(isAlive)) return;
+        rmSync(this.#folder, { recursive: true, force: true });
+      }
+      await this.api.detach({ sessionId }, { clientId, signal });
+    } catch {
+      // The command's own result matters more.
+    }
+  }
+
+  #hold(): void {
+    writePrivately(join(this.#folder, `${process.pid}`), '');
+  }
+
+  /** A new client could not vote in its place on what is waiting, or on what its running prompt will ask. */
+  async #isNeeded(signal: AbortSignal): Promise<boolean> {
+    const { api, sessionId, publicClientId = '' } = this;
+    const [{ pending }, { policy }, { hasActivePrompt }] = await Promise.all([
+      api.listPending({}, { signal }),
+      api.capabilities({}, { signal }),
+      api.sessionStatus({ sessionId }, { signal }),
+    ]);
+    const isAwaited = pending.some((request) => request.restricted && awaitedBy(request).includes(publicClientId));
+    return isAwaited || (policy.permission === 'designated' && hasActivePrompt);
+  }
+}
