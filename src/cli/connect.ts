@@ -1,5 +1,6 @@
 // Finds the daemon and a credential for it, so that commands work without flags. A token goes only to its own daemon.
 
+import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import {
@@ -7,6 +8,7 @@ import {
   configFolder,
   type DaemonAddress,
   defaultStateDir,
+  proofOf,
   STATE_FILES,
   stateRoot,
   tokenFromEnv,
@@ -18,15 +20,20 @@ import type { TargetOptions } from './arguments.ts';
 import { isAlive, readIfThere, writePrivately } from './local.ts';
 import { nodeFetch } from './node-fetch.ts';
 
-export interface Target {
+interface Location {
   url: string;
   token: string | undefined;
   /** Set for a daemon on this machine, which is known by its state: another may take over its port. */
   stateDir?: string | undefined;
 }
 
+/** Ready for `createClient`. */
+export interface Target extends Location {
+  fetch: Fetch;
+}
+
 /** What `assent login` keeps: a token for each daemon's URL, the latest last. */
-type Logins = Record<string, Omit<Target, 'url'>>;
+type Logins = Record<string, Omit<Location, 'url'>>;
 
 const loginsFile = (): string => join(configFolder(), 'logins.json');
 
@@ -84,7 +91,7 @@ function notRunning(): AssentError {
   return new AssentError('unreachable', `No daemon is running for this folder. ${fix}`);
 }
 
-function namedTarget(url: string): Target {
+function locateByUrl(url: string): Location {
   const { ASSENT_URL, ASSENT_TOKEN } = process.env;
   const token = !ASSENT_URL || originOf(ASSENT_URL) === url ? cleanToken(ASSENT_TOKEN) : undefined;
   if (token) return { url, token };
@@ -93,17 +100,17 @@ function namedTarget(url: string): Target {
   return isAnothersNow ? { url, token: undefined } : { url, token: undefined, ...login };
 }
 
-function localTarget(stateDir: string, token: string | undefined): Target {
+function locateByState(stateDir: string, token: string | undefined): Location {
   const address = addressIn(stateDir);
   if (!address) throw notRunning();
   return { url: address.url, token, stateDir };
 }
 
-export function findTarget(options: TargetOptions): Target {
+function locate(options: TargetOptions): Location {
   const { ASSENT_URL } = process.env;
   const namesFolder = options.stateDir !== undefined || options.workspace !== undefined;
   const named = options.url ?? (namesFolder ? undefined : ASSENT_URL || undefined);
-  if (named !== undefined) return namedTarget(originOf(named));
+  if (named !== undefined) return locateByUrl(originOf(named));
 
   const stateDir = findStateDir(options);
   if (stateDir !== undefined) {
@@ -111,23 +118,37 @@ export function findTarget(options: TargetOptions): Target {
       (ASSENT_URL ? undefined : tokenFromEnv()) ??
       cleanToken(readIfThere(join(stateDir, STATE_FILES.ownerToken))) ??
       Object.values(readLogins()).findLast((login) => login.stateDir === stateDir)?.token;
-    return localTarget(stateDir, token);
+    return locateByState(stateDir, token);
   }
   const [url, login] = Object.entries(readLogins()).at(-1) ?? [];
   if (!url || !login || namesFolder) throw notRunning();
-  return login.stateDir === undefined ? { url, token: login.token } : localTarget(login.stateDir, login.token);
+  return login.stateDir === undefined ? { url, token: login.token } : locateByState(login.stateDir, login.token);
+}
+
+/** Whether what listens at the address is the daemon that wrote it down. Process ids and ports are both reused. */
+async function isAt({ url, secret }: DaemonAddress, signal: AbortSignal | undefined): Promise<boolean> {
+  const challenge = randomUUID();
+  const response = await nodeFetch(`${url}/health?challenge=${challenge}`, {
+    method: 'GET',
+    headers: {},
+    ...(signal && { signal }),
+  });
+  return (await response.text()).includes(proofOf(secret, challenge));
 }
 
 /** Looks the daemon up again for each request, since it may have stopped, or come back on another port. */
-export function fetchFor({ url: firstUrl, stateDir }: Target): Fetch {
+function fetchFor({ url: firstUrl, stateDir }: Location): Fetch {
   if (stateDir === undefined) return nodeFetch;
   return async (url, init) => {
     const address = addressIn(stateDir);
-    if (!address) throw notRunning();
+    if (!address || !(await isAt(address, init.signal))) throw notRunning();
     return nodeFetch(address.url + url.slice(firstUrl.length), init);
   };
 }
 
-export const clientFor = (target: Target): AssentClient => createClient({ ...target, fetch: fetchFor(target) });
+export function findTarget(options: TargetOptions): Target {
+  const location = locate(options);
+  return { ...location, fetch: fetchFor(location) };
+}
 
-export const connect = (options: TargetOptions): AssentClient => clientFor(findTarget(options));
+export const connect = (options: TargetOptions): AssentClient => createClient(findTarget(options));

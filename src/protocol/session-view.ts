@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, type SessionUpdate, type ToolCall } from './acp.ts';
 import type { DaemonEvent, Decision, EventData, Origin } from './events.ts';
 import { Inbox } from './inbox.ts';
-import { listOf, mergeToolCall, stringOf } from './tool-call.ts';
+import { listOf, mergeToolCall, wordsIn } from './tool-call.ts';
 
 /** One thing in a transcript. An item is replaced, never changed, so a display can compare by identity. */
 export type Item = { eventId: number | undefined; at: number } & (
@@ -21,7 +21,7 @@ export interface QueuedPrompt extends Origin {
 }
 
 const textIn = (content: unknown): string =>
-  isObject(content) ? stringOf(content.text ?? `[${stringOf(content.name ?? content.type)}]`) : '';
+  isObject(content) ? wordsIn(content.text ?? `[${wordsIn(content.name ?? content.type)}]`) : '';
 
 /** A session as people see it: a fold over its events, at a constant cost for each. Unknown events change nothing. */
 export class SessionView {
@@ -165,15 +165,15 @@ export class SessionView {
         return;
       }
       case 'shell_output':
-        this.#change<'shell'>(`shell ${stringOf(update.shellId)}`, ({ output }) => ({
-          output: output + stringOf(update.output),
+        this.#change<'shell'>(`shell ${wordsIn(update.shellId)}`, ({ output }) => ({
+          output: output + wordsIn(update.output),
         }));
     }
   }
 
   /** Returns the item's position. */
   #putTool(call: ToolCall, event: DaemonEvent, changes: Partial<ItemOf<'tool'>>): number {
-    const key = `tool ${stringOf(call.toolCallId ?? changes.requestId)}`;
+    const key = `tool ${wordsIn(call.toolCallId ?? changes.requestId)}`;
     const known = this.items[this.#positions.get(key) ?? -1] as ItemOf<'tool'> | undefined;
     // One item shows one decision, so a second call or request under the same id gets its own.
     const asksAgain = changes.requestId !== undefined && (known?.requestId ?? changes.requestId) !== changes.requestId;

@@ -1,6 +1,6 @@
 // Reading a tool call. The rules and every display go by these, so what is judged is what people are shown.
 
-import { isObject, type ToolCall } from './acp.ts';
+import { isObject, stringOf, type ToolCall } from './acp.ts';
 
 export interface FileDiff {
   path: string;
@@ -13,9 +13,8 @@ export function listOf(value: unknown): readonly unknown[] {
   return Array.isArray(value) ? value : [value].filter((item) => item !== undefined && item !== null);
 }
 
-/** Any JSON value as text. `String` would throw on an object that has a `toString` key. */
-export const stringOf = (value: unknown): string =>
-  typeof value === 'string' ? value : value === undefined || value === null ? '' : JSON.stringify(value);
+/** A field from the agent as text, which is empty if the field is absent. */
+export const wordsIn = (value: unknown): string => stringOf(value ?? '');
 
 /** The command line, with an argument list quoted as a shell would read it. */
 export function commandOf({ rawInput, title }: ToolCall, titleIsCommand = false): string | undefined {
@@ -33,9 +32,9 @@ export function diffsOf({ content }: ToolCall): FileDiff[] {
     .filter(isObject)
     .filter(({ type }) => type === 'diff')
     .map(({ path, oldText, newText }) => ({
-      path: stringOf(path),
+      path: wordsIn(path),
       oldText: typeof oldText === 'string' ? oldText : null,
-      newText: stringOf(newText),
+      newText: wordsIn(newText),
     }));
 }
 
@@ -49,7 +48,7 @@ export function notesOf({ content }: ToolCall): string[] {
 /** One phrase for the call, not yet made safe to display: its command, or else its title. */
 export function headlineOf(call: ToolCall): string {
   const command = call.kind === 'execute' ? commandOf(call) : undefined;
-  return command ?? (stringOf(call.title) || stringOf(call.kind) || 'a tool call');
+  return command ?? (wordsIn(call.title) || wordsIn(call.kind) || 'a tool call');
 }
 
 const isBlank = (value: unknown): boolean => value === null || (Array.isArray(value) && value.length === 0);

@@ -1,7 +1,7 @@
 import { AssentError } from '../../protocol/errors.ts';
 import type { SessionSummary } from '../../protocol/operations/sessions.ts';
 import type { PendingRequest } from '../../protocol/permissions.ts';
-import { diffsOf, headlineOf, stringOf } from '../../protocol/tool-call.ts';
+import { diffsOf, headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { connect } from '../connect.ts';
@@ -80,7 +80,7 @@ export async function listPending(prefix: string | undefined, options: ListOptio
         'question',
         undefined,
         timeLeft(deadline),
-        revealed(stringOf(request.message)),
+        revealed(wordsIn(request.message)),
       ]),
     ],
   );

@@ -6,11 +6,12 @@ import { AssentError } from '../../protocol/errors.ts';
 import type { DaemonEvent } from '../../protocol/events.ts';
 import { describeOutcome } from '../../protocol/explain.ts';
 import type { Output } from '../../protocol/operations/index.ts';
-import { headlineOf, stringOf } from '../../protocol/tool-call.ts';
+import { headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed, visible } from '../../protocol/visible.ts';
 import type { AssentClient } from '../../sdk/client.ts';
+import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
-import { clientFor, findTarget } from '../connect.ts';
+import { findTarget } from '../connect.ts';
 import { chooseSession, shortId } from '../lookup.ts';
 import { EXIT, exitCodeOf, print, printJson, remark } from '../output.ts';
 import { Seat } from '../seat.ts';
@@ -83,7 +84,7 @@ async function followTurn(
     if (type === 'turn_error') throw new Error(`The turn failed: ${data.message} [${data.code}]`);
     const update = type === 'session_update' ? data.update : undefined;
     if (update?.sessionUpdate === 'agent_message_chunk' && isObject(update.content)) {
-      say((position === 'after a message' ? '\n\n' : '') + stringOf(update.content.text));
+      say((position === 'after a message' ? '\n\n' : '') + wordsIn(update.content.text));
       position = 'in a message';
     } else if (position !== 'start' && (update?.sessionUpdate === 'tool_call' || type === 'permission_request')) {
       position = 'after a message';
@@ -97,7 +98,7 @@ async function followTurn(
 export async function prompt(words: string[], options: PromptOptions): Promise<void> {
   const target = findTarget(options);
   const text = await textFrom(words);
-  const api = clientFor(target);
+  const api = createClient(target);
   const sessionId = await chooseSession(api, options.session, options.new);
   const seat = new Seat(api, target, sessionId);
   for (const [signal, code] of Object.entries(SIGNAL_EXITS)) {

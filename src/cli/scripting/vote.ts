@@ -5,8 +5,9 @@ import type { Outcome, PendingRequest } from '../../protocol/permissions.ts';
 import { headlineOf } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
 import type { AssentClient } from '../../sdk/client.ts';
+import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
-import { clientFor, findTarget } from '../connect.ts';
+import { findTarget } from '../connect.ts';
 import { expand } from '../lookup.ts';
 import { EXIT, print, printJson } from '../output.ts';
 import { Seat } from '../seat.ts';
@@ -46,7 +47,7 @@ async function whyNotWaiting(api: AssentClient, prefix: string): Promise<AssentE
 
 export async function vote(verb: Verb, prefix: string, options: VoteOptions): Promise<void> {
   const target = findTarget(options);
-  const api = clientFor(target);
+  const api = createClient(target);
   const { pending } = await api.listPending();
   const requestId = expand(
     prefix,

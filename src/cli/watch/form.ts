@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, type ToolCall } from '../../protocol/acp.ts';
-import { listOf, stringOf } from '../../protocol/tool-call.ts';
+import { listOf, wordsIn } from '../../protocol/tool-call.ts';
 import type { Line } from '../evidence.ts';
 
 interface Field {
@@ -15,14 +15,14 @@ const YES_OR_NO = [
   { value: false, label: 'no' },
 ];
 
-const labelled = (...parts: unknown[]): string => parts.map(stringOf).filter(Boolean).join(': ');
+const labelled = (...parts: unknown[]): string => parts.map(wordsIn).filter(Boolean).join(': ');
 
 function choicesIn(schema: JsonObject): Field['choices'] {
   if (schema.type === 'boolean') return YES_OR_NO;
   if (isObject(schema.items)) return choicesIn(schema.items);
   const titled = listOf(schema.oneOf ?? schema.anyOf).filter(isObject);
   return [
-    ...listOf(schema.enum).map((value) => ({ value, label: stringOf(value) })),
+    ...listOf(schema.enum).map((value) => ({ value, label: wordsIn(value) })),
     ...titled.map((choice) => ({
       value: choice.const,
       label: labelled(choice.title ?? choice.const, choice.description),
@@ -32,7 +32,7 @@ function choicesIn(schema: JsonObject): Field['choices'] {
 
 function parse({ type, choices }: Field, text: string): unknown {
   const choose = (word: string): unknown => {
-    const named = choices.find(({ value, label }) => [stringOf(value), label].includes(word));
+    const named = choices.find(({ value, label }) => [wordsIn(value), label].includes(word));
     const choice = choices[Number(word) - 1] ?? named;
     if (choice || type === 'free') return choice ? choice.value : word;
     throw new Error(`Type a number from 1 to ${choices.length}.`);
@@ -61,7 +61,7 @@ export class Form {
       const label = labelled(schema.title ?? key, schema.description);
       return { key, label, type: schema.type, required: listOf(required).includes(key), choices: choicesIn(schema) };
     });
-    return new Form([message, url].map(stringOf).filter(Boolean), fields);
+    return new Form([message, url].map(wordsIn).filter(Boolean), fields);
   }
 
   /** qwen asks in the form of a permission request, and takes the answers by position. */
@@ -71,8 +71,8 @@ export class Form {
       .map(({ question, options }, index): Field => {
         const choices = listOf(options)
           .filter(isObject)
-          .map(({ label, description }) => ({ value: stringOf(label), label: labelled(label, description) }));
-        return { key: `${index}`, label: stringOf(question), type: 'free', required: true, choices };
+          .map(({ label, description }) => ({ value: wordsIn(label), label: labelled(label, description) }));
+        return { key: `${index}`, label: wordsIn(question), type: 'free', required: true, choices };
       });
     return new Form([], fields);
   }

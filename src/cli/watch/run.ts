@@ -1,8 +1,9 @@
 import { AssentError } from '../../protocol/errors.ts';
 import type { DaemonEvent } from '../../protocol/events.ts';
 import { describeOutcome } from '../../protocol/explain.ts';
+import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
-import { clientFor, findTarget } from '../connect.ts';
+import { findTarget } from '../connect.ts';
 import { chooseSession, shortId } from '../lookup.ts';
 import { print } from '../output.ts';
 import { Seat } from '../seat.ts';
@@ -26,7 +27,7 @@ export async function watch(prefix: string | undefined, options: TargetOptions &
     );
   }
   const target = findTarget(options);
-  const api = clientFor(target);
+  const api = createClient(target);
   const me = await api.whoAmI();
   const sessionId = await chooseSession(api, prefix, options.new);
   const history = await api.sessionHistory({ sessionId });

@@ -1,6 +1,6 @@
 import { describeOutcome } from '../../protocol/explain.ts';
 import type { Item } from '../../protocol/session-view.ts';
-import { headlineOf, stringOf } from '../../protocol/tool-call.ts';
+import { headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
 import { paint, type Style } from '../output.ts';
 import { block } from './text.ts';
@@ -48,12 +48,12 @@ function render(item: Item, columns: number): string[] {
     }
     case 'plan':
       return item.entries.flatMap(({ status, content }) =>
-        rows(`${markIn(PLAN_MARKS, status) ?? '[ ]'} ${stringOf(content)}`),
+        rows(`${markIn(PLAN_MARKS, status) ?? '[ ]'} ${wordsIn(content)}`),
       );
     case 'question': {
       const { question, answer } = item;
       const ending = answer && ANSWERS[answer.action] + (answer.answeredBy ? ` by ${answer.answeredBy}` : '');
-      return [...rows(stringOf(question.request.message), 'bold', '? '), ...(ending ? rows(ending, 'dim') : [])];
+      return [...rows(wordsIn(question.request.message), 'bold', '? '), ...(ending ? rows(ending, 'dim') : [])];
     }
     case 'shell': {
       const ending = item.result ? `\n[${item.result.signal ?? `exit ${item.result.exitCode}`}]` : '';
