@@ -3,6 +3,7 @@ import type { ServeOptions } from '../daemon/options.ts';
 import { type Daemon, serve } from '../daemon/serve.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import { visible } from '../protocol/visible.ts';
+import { printNextSteps } from './next-steps.ts';
 
 function describePolicy({ policy }: Daemon): string {
   const { permissionStrategy, consensusQuorum, approvers, selfApproval, veto, rules, timeoutMs } = policy;
@@ -34,12 +35,6 @@ export function startUpLines(daemon: Daemon): string[] {
     `Assent is listening on ${url}`,
     ...Object.entries(facts).map(([label, fact]) => `  ${label.padEnd(10)} ${visible(fact)}`),
   ];
-}
-
-function nextSteps({ url, token, tokenFile }: Daemon): string[] {
-  const header =
-    token === undefined ? '' : ` -H "Authorization: Bearer ${tokenFile ? `$(cat '${tokenFile}')` : '$TOKEN'}"`;
-  return ['', 'Next, attach a client:', `  curl -X POST${header} ${url}/session`];
 }
 
 /** Stops the daemon on the first signal, and the process on the second. */
@@ -76,6 +71,9 @@ export async function runDaemon({ logFormat, ...options }: ServeOptions & { logF
     );
   });
   const { url, workspace, stateDir, settingsFile } = daemon;
-  if (logFormat === 'text') console.log([...startUpLines(daemon), ...nextSteps(daemon)].join('\n'));
-  else log('info', 'Listening.', { url, workspace, stateDir, settingsFile, policy: describePolicy(daemon) });
+  if (logFormat === 'json') {
+    return log('info', 'Listening.', { url, workspace, stateDir, settingsFile, policy: describePolicy(daemon) });
+  }
+  console.log(startUpLines(daemon).join('\n'));
+  await printNextSteps(daemon).catch((error: unknown) => log('warn', `No link could be made. ${messageOf(error)}`));
 }

@@ -9,8 +9,9 @@ import { promisify } from 'node:util';
 import { type RpcId, RpcPeer } from '../agent/rpc.ts';
 import { ACP_VERSION, type ContentBlock, type JsonObject, RPC, type ToolCall, textOf } from '../protocol/acp.ts';
 import { messageOf } from '../protocol/errors.ts';
+import { SCRIPT, scriptSaying } from './script.ts';
 
-const SCRIPT = 'hello.js';
+const MAX_WISH_LENGTH = 200;
 const WORD_DELAY_MS = 12;
 const OPTIONS = [
   { optionId: 'allow', name: 'Allow', kind: 'allow_once' },
@@ -25,19 +26,22 @@ class Turn {
   async run(wish: string): Promise<void> {
     const path = join(process.cwd(), SCRIPT);
     const oldText = existsSync(path) ? readFileSync(path, 'utf8') : null;
-    const newText = `${oldText ?? ''}console.log(${JSON.stringify(wish.trim().slice(0, 200))});\n`;
-    await this.#say(
-      `I am a **demo agent** with no model. I will add your words to \`${SCRIPT}\` and run it, if you approve.\n\n`,
-    );
+    const quoted = /["“](.+)["”]/.exec(wish.slice(0, MAX_WISH_LENGTH))?.[1];
+    const newText = scriptSaying(quoted ?? wish.trim().slice(0, MAX_WISH_LENGTH));
+    await this.#say(`I am a **demo agent** with no model. I will put your words in \`${SCRIPT}\` and run it.`);
 
     const diff = { type: 'diff', path, oldText, newText };
     const edit = { title: `Edit ${SCRIPT}`, kind: 'edit', locations: [{ path }], content: [diff] };
     const command = `node ${SCRIPT}`;
     const execute = { title: command, kind: 'execute', rawInput: { command } };
+    let printed = '';
+    const runScript = async (): Promise<string> => {
+      printed = (await promisify(execFile)(process.execPath, [SCRIPT])).stdout;
+      return printed;
+    };
     const done =
-      (await this.#act(edit, async () => writeFileSync(path, newText))) &&
-      (await this.#act(execute, async () => (await promisify(execFile)(process.execPath, [SCRIPT])).stdout));
-    await this.#say(done ? `Done: I changed \`${path}\` and ran it.` : 'That was not approved, so I stopped there.');
+      (await this.#act(edit, async () => writeFileSync(path, newText))) && (await this.#act(execute, runScript));
+    await this.#say(done ? `Done. It printed:\n\n~~~\n${printed}~~~` : 'That was not approved, so I stopped there.');
   }
 
   /** Returns whether the action was approved. */

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { hostname, networkInterfaces } from 'node:os';
 import { AssentError } from '../protocol/errors.ts';
 import type { Caller, Sessions } from '../sessions/interface.ts';
+import { openCookie } from './cookie.ts';
 
 export interface GateOptions {
   /** The address that the server is bound to. */
@@ -56,7 +57,7 @@ export class Gate {
     throw new AssentError('origin_forbidden', 'Pages of this origin may not call the daemon. See --allow-origin.');
   }
 
-  callerOf(request: IncomingMessage, credential = bearerOf(request)): Caller {
+  callerOf(request: IncomingMessage, credential = bearerOf(request) ?? this.cookieOf(request)): Caller {
     const address = request.socket.remoteAddress ?? 'unknown';
     return {
       principal: this.sessions.authenticate(credential, address),
@@ -65,6 +66,20 @@ export class Gate {
       clientId: headerOf(request, 'x-qwen-client-id'),
       idempotencyKey: headerOf(request, 'idempotency-key'),
     };
+  }
+
+  /** Whether a page of the daemon's own origin made this request. One that `allowOrigins` admits is not that. */
+  isFromConsole(request: IncomingMessage): boolean {
+    const { origin, upgrade, 'sec-fetch-site': site = 'same-origin' } = request.headers;
+    if (upgrade !== undefined || site !== 'same-origin') return false;
+    // Browsers leave Origin out only when a page reads from its own origin, or may not see the answer.
+    return origin === undefined ? request.method === 'GET' : this.#isOurOrigin(origin, request);
+  }
+
+  /** The token in the browser's cookie, which only the console may use. */
+  cookieOf(request: IncomingMessage): string | undefined {
+    const token = openCookie(request);
+    return token !== undefined && this.isFromConsole(request) ? token : undefined;
   }
 
   #isOurName(name: string): boolean {

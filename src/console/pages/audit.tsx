@@ -1,0 +1,169 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { isObject } from '../../protocol/acp.ts';
+import { describeOutcome } from '../../protocol/explain.ts';
+import { headlineOf } from '../../protocol/tool-call.ts';
+import type { AuditEntry } from '../../sdk/index.ts';
+import { useAccount } from '../state/account.ts';
+import { fetchRoute } from '../state/credential.ts';
+import { submitting, useAction, useQuery } from '../state/hooks.ts';
+import { decisionIn } from '../state/outcome.ts';
+import { Empty, Field, Fold, optionsOf, Page, Pager, Problem, Time } from '../ui/parts.tsx';
+import { Block, line } from '../ui/text.tsx';
+
+const PAGE_SIZE = 50;
+
+// Tables of their own, which the compiler keeps complete: the protocol's lists would bring zod into the page.
+const TYPES: Record<AuditEntry['type'], string> = {
+  request: 'Request',
+  vote: 'Vote',
+  vote_withdrawn: 'Vote withdrawn',
+  refusal: 'Refusal',
+  decision: 'Decision',
+  unasked: 'Unasked',
+  answer: 'Answer',
+  grant_made: 'Grant made',
+  grant_revoked: 'Grant revoked',
+  shell: 'Shell',
+  shell_result: 'Shell result',
+  mode_changed: 'Mode changed',
+  invited: 'Invited',
+  paired: 'Paired',
+  revoked: 'Revoked',
+  policy: 'Policy',
+};
+const TONES: Record<NonNullable<AuditEntry['outcome']>, string> = {
+  allowed: 'good',
+  rejected: 'bad',
+  cancelled: '',
+  refused: 'bad',
+  unasked: 'bad',
+};
+
+type Filter = Record<string, string>;
+
+function filterIn(fields: FormData): Filter {
+  const given = [...fields].map(([name, value]) => [name, `${value}`.trim()] as const).filter(([, value]) => value);
+  // A date means that whole day, in the reader's own time zone.
+  const edges: Filter = { since: 'T00:00:00', until: 'T23:59:59.999' };
+  return Object.fromEntries(
+    given.map(([name, value]) => [name, edges[name] ? new Date(value + edges[name]).toISOString() : value]),
+  );
+}
+
+function subjectOf(entry: AuditEntry): unknown {
+  const { type, toolCall, title, command, question, name, role, label, next, reason, comment, policy } = entry;
+  if (type === 'decision') return `${line(title ?? 'A request')}: ${describeOutcome(decisionIn(entry))}`;
+  if (isObject(toolCall)) return headlineOf(toolCall);
+  if (isObject(policy)) return policy.permissionStrategy;
+  if (type === 'invited') return `${name}, as ${role}`;
+  return title ?? command ?? question ?? name ?? label ?? next ?? reason ?? comment ?? '';
+}
+
+function Entry({ entry }: { entry: AuditEntry }): VNode {
+  const { at, type, person, outcome, requestId, sessionId } = entry;
+  const summary = (
+    <>
+      <Time at={at} />
+      <b>{TYPES[type]}</b>
+      <span class="who">{person}</span>
+      <span class="headline muted">{line(subjectOf(entry))}</span>
+      {outcome && <span class={`tag ${TONES[outcome]}`}>{outcome}</span>}
+    </>
+  );
+  return (
+    <li>
+      <Fold kind="entry" summary={summary}>
+        <div class="cluster">
+          {requestId && <a href={`#/requests/${encodeURIComponent(requestId)}`}>Open the request</a>}
+          {sessionId && <a href={`#/sessions/${encodeURIComponent(sessionId)}`}>Open the session</a>}
+        </div>
+        <Block value={entry} exact />
+      </Fold>
+    </li>
+  );
+}
+
+function Filters({ nodes, onSearch }: { nodes: string[]; onSearch(filter: Filter): void }): VNode {
+  const select = (label: string, name: string, values: readonly string[]): VNode => (
+    <Field label={label}>
+      <select name={name}>
+        <option value="">any</option>
+        {optionsOf(values)}
+      </select>
+    </Field>
+  );
+  const input = (label: string, name: string): VNode => (
+    <Field label={label}>
+      <input name={name} autocapitalize="off" />
+    </Field>
+  );
+  const date = (label: string, name: string): VNode => (
+    <Field label={label}>
+      <input name={name} type="date" max="9999-12-31" />
+    </Field>
+  );
+  return (
+    <form
+      class="filters"
+      aria-label="Search the audit trail"
+      onSubmit={submitting((fields) => onSearch(filterIn(fields)))}
+    >
+      {input('Person', 'person')}
+      {select('Type', 'type', Object.keys(TYPES))}
+      {select('Outcome', 'outcome', Object.keys(TONES))}
+      {date('From', 'since')}
+      {date('To', 'until')}
+      {input('Session id', 'sessionId')}
+      {input('Request id', 'requestId')}
+      {nodes.length > 0 && select('Node', 'node', nodes)}
+      <button type="submit">Search</button>
+    </form>
+  );
+}
+
+export function AuditPage(): VNode {
+  const { api, headers } = useAccount();
+  const [{ filter, cursor }, setQuery] = useState<{ filter: Filter; cursor?: number | undefined }>({ filter: {} });
+  const { data, error } = useQuery(
+    () => api.listAudit({ ...filter, order: 'desc', limit: PAGE_SIZE, cursor }),
+    [filter, cursor],
+  );
+  const { data: { nodes } = { nodes: [] } } = useQuery(() => api.listNodes(), []);
+  const exporting = useAction();
+
+  async function download(format: string): Promise<void> {
+    const response = await fetchRoute(`/audit/export?${new URLSearchParams({ ...filter, format })}`, { headers });
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement('a'), { href, download: `assent-audit.${format}` }).click();
+    URL.revokeObjectURL(href);
+  }
+
+  const actions = (
+    <div class="cluster">
+      {['csv', 'jsonl'].map((format) => (
+        <button
+          key={format}
+          type="button"
+          disabled={exporting.busy}
+          onClick={() => exporting.run(() => download(format))}
+        >
+          Export {format.toUpperCase()}
+        </button>
+      ))}
+    </div>
+  );
+  return (
+    <Page title="Audit trail" lead="Every request, vote and decision, newest first." actions={actions}>
+      <Filters nodes={nodes.map(({ name }) => name)} onSearch={(next) => setQuery({ filter: next })} />
+      <Problem error={exporting.error ?? error} />
+      {data?.entries.length === 0 && <Empty icon="audit" title="No entries match" />}
+      <ul class="card rows" aria-label="Entries">
+        {data?.entries.map((entry) => (
+          <Entry key={entry.hash} entry={entry} />
+        ))}
+      </ul>
+      <Pager cursor={cursor} next={data?.nextCursor} onMove={(next) => setQuery({ filter, cursor: next })} />
+    </Page>
+  );
+}

@@ -1,0 +1,105 @@
+import { type ConnectionState, type DaemonEvent, type Output, SessionView } from '../../sdk/index.ts';
+import type { Account } from './account.ts';
+import { every, hasCode, whileInView } from './foreground.ts';
+import { Observable } from './observable.ts';
+
+const PAGE_EVENTS = 2000;
+/** Past this, the older half is let go. It can be paged in again. */
+const MAX_LIVE_EVENTS = 40_000;
+const STATUS_POLL_MS = 5000;
+
+/** One session: opened from its tail, followed from there, and paged backwards on demand. */
+export class LiveSession extends Observable {
+  view = new SessionView();
+  /** Absent until it is known, and for a closed session. */
+  status: Output<'sessionStatus'> | undefined;
+  loaded = false;
+  closed = false;
+  hasEarlier = false;
+  /** Whether someone is reading older items, which must then stay. */
+  pinned = false;
+  error: unknown;
+  #events: DaemonEvent[] = [];
+  #epoch: string | undefined;
+
+  constructor(
+    private readonly account: Account,
+    readonly sessionId: string,
+  ) {
+    super();
+  }
+
+  run(lifetime: AbortSignal): void {
+    whileInView(lifetime, (signal) =>
+      this.#follow(signal).catch((error: unknown) => {
+        if (signal.aborted) return;
+        if (this.loaded && hasCode(error, 'session_not_found')) this.closed = true;
+        else this.error = error;
+        this.changed();
+      }),
+    );
+    every(STATUS_POLL_MS, lifetime, () => !document.hidden && !this.closed && this.refreshStatus());
+  }
+
+  async refreshStatus(): Promise<void> {
+    this.status = await this.account.api.sessionStatus({ sessionId: this.sessionId });
+    this.changed();
+  }
+
+  async loadEarlier(): Promise<void> {
+    const before = this.#firstId;
+    const page = await this.account.api.sessionHistory({ sessionId: this.sessionId, before, limit: PAGE_EVENTS });
+    if (before === this.#firstId) this.#rebuild([...page.events, ...this.#events], page.hasMore);
+  }
+
+  get #firstId(): number | undefined {
+    return this.#events.find(({ id }) => id !== undefined)?.id;
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    const { account, sessionId } = this;
+    const { api, clients } = account;
+    this.error = undefined;
+    if (!this.loaded) {
+      const page = await api.sessionHistory({ sessionId, limit: PAGE_EVENTS }, { signal });
+      this.#epoch = page.eventEpoch;
+      this.#rebuild(page.events, page.hasMore);
+      this.loaded = true;
+    }
+    // A closed session has no status. Asking first matters, since attaching would reopen it.
+    await this.refreshStatus();
+    await clients.attach(sessionId);
+    this.closed = false;
+
+    const onState = (state: ConnectionState): void => {
+      if (state === 'connected') this.refreshStatus().catch(() => {});
+    };
+    const position = { sessionId, after: this.view.lastEventId, epoch: this.#epoch };
+    const options = { signal, onState, clientId: clients.on(sessionId)?.clientId };
+    for await (const event of api.followSession(position, options)) this.#apply(event);
+  }
+
+  #apply(event: DaemonEvent): void {
+    const { type } = event;
+    this.view.apply(event);
+    this.#events.push(event);
+    this.closed = this.view.closed;
+    // A session takes its name from its first prompt.
+    const mayBeNamed = type === 'turn_complete' && !this.status?.displayName;
+    if (mayBeNamed || type === 'approval_mode_changed' || type === 'model_switched') {
+      this.refreshStatus().catch(() => {});
+    }
+    if (this.#events.length > MAX_LIVE_EVENTS && !this.pinned) {
+      this.#rebuild(this.#events.slice(-MAX_LIVE_EVENTS / 2), true);
+    }
+    this.changed();
+  }
+
+  #rebuild(events: DaemonEvent[], hasEarlier: boolean): void {
+    this.#events = events;
+    this.hasEarlier = hasEarlier;
+    this.view = new SessionView();
+    for (const event of events) this.view.apply(event);
+    this.changed();
+  }
+}
