@@ -34,21 +34,29 @@ export class AuditReader {
     return row ? { seq: row.seq, hash: row.hash } : EMPTY_CHAIN;
   }
 
-  page({ order, cursor, limit, subjects, ...filter }: ParsedInput<'listAudit'>): Output<'listAudit'> {
+  page({ order, cursor, limit, subjects: wantsSubjects, ...filter }: ParsedInput<'listAudit'>): Output<'listAudit'> {
     const page: Output<'listAudit'> = { entries: [], head: this.head() };
+    const subjects = new Map<string, string>();
     let position = cursor ?? (order === 'asc' ? 0 : page.head.seq + 1);
-    let bytes = 0;
+    let bytesRead = 0;
     for (const row of isFiltered(filter) ? this.#matching(filter, order, position) : this.rows(order, position)) {
-      if (page.entries.length === limit || bytes > MAX_PAGE_BYTES) {
+      if (page.entries.length === limit || bytesRead > MAX_PAGE_BYTES) {
         page.nextCursor = position;
         break;
       }
-      page.entries.push(entryOf(row));
-      bytes += row.body.length;
+      const entry = entryOf(row);
+      page.entries.push(entry);
+      bytesRead += row.body.length;
       position = row.seq;
+
+      const { requestId, type } = entry;
+      if (!wantsSubjects || requestId === undefined || subjects.has(requestId)) continue;
+      const [request] = type === 'request' ? [row] : this.#matching({ requestId, type: 'request' }, 'desc', row.seq);
+      if (request) subjects.set(requestId, subjectOf(request === row ? entry : entryOf(request)));
+      // A vote is small, but the request that it is about may be huge.
+      if (request && request !== row) bytesRead += request.body.length;
     }
-    if (subjects) page.subjects = this.#subjectsOf(page.entries);
-    return page;
+    return wantsSubjects ? { ...page, subjects: Object.fromEntries(subjects) } : page;
   }
 
   /** Every row past `cursor`, without the help of the index. */
@@ -64,21 +72,5 @@ export class AuditReader {
       const row = this.database.get<AuditRow>('SELECT seq, hash, body FROM audit WHERE seq = ?', seq);
       if (row) yield row;
     }
-  }
-
-  #subjectsOf(entries: AuditEntry[]): Record<string, string> {
-    const subjects = new Map<string, string>();
-    for (const entry of entries.toSorted((one, other) => one.seq - other.seq)) {
-      const { requestId } = entry;
-      if (requestId === undefined || subjects.has(requestId)) continue;
-      const request = entry.type === 'request' ? entry : this.#requestBefore(entry.seq, requestId);
-      if (request) subjects.set(requestId, subjectOf(request));
-    }
-    return Object.fromEntries(subjects);
-  }
-
-  #requestBefore(seq: number, requestId: string): AuditEntry | undefined {
-    const [row] = this.#matching({ requestId, type: 'request' }, 'desc', seq);
-    return row && entryOf(row);
   }
 }

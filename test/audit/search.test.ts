@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { AuditEntry, AuditRecord } from '../../src/protocol/audit.ts';
+import { MAX_PAGE_BYTES } from '../../src/protocol/limits.ts';
 import { BLOCK_SIZE } from '../../src/store/audit-index.ts';
 import { AuditReader } from '../../src/store/audit-reader.ts';
 import { shellRecords, storeWith } from './trail.ts';
@@ -115,4 +116,16 @@ test('a damaged entry is named, and does not hide the others from a filter', asy
   const reader = new AuditReader(store.database);
   expect(() => reader.page({ order: 'asc', limit: 10 })).toThrow('entry 2 is damaged');
   expect(allSeqs(reader, { type: 'shell', order: 'asc', limit: 10 })).toEqual([1, 3]);
+});
+
+test('a page ends early when the requests behind its votes are huge', async () => {
+  const toolCall = { title: 'Write', rawInput: 'x'.repeat(MAX_PAGE_BYTES) };
+  const { store } = await storeWith(
+    ['a', 'b'].flatMap((requestId): AuditRecord[] => [
+      { type: 'request', requestId, toolCall },
+      { type: 'vote', requestId },
+    ]),
+  );
+  const page = store.audit.page({ type: 'vote', order: 'asc', limit: 10, subjects: true });
+  expect(page).toMatchObject({ entries: [{ seq: 2 }], nextCursor: 2, subjects: { a: 'Write' } });
 });
