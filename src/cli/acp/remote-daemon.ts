@@ -10,7 +10,7 @@ import { type AssentClient, createClient } from '../../sdk/client.ts';
 import { EventBatch, frameOf } from '../../sessions/events/batch.ts';
 import type { Feed, Sink, Subscription } from '../../sessions/interface.ts';
 import type { TargetOptions } from '../arguments.ts';
-import { findTarget, type Target } from '../connect.ts';
+import { findTarget } from '../connect.ts';
 
 /** How long a call waits for a daemon that was there to come back. */
 const RESTART_PATIENCE_MS = 30_000;
@@ -23,20 +23,19 @@ const codeOf = (error: unknown): string | undefined => (error instanceof AssentE
 
 /** The daemon's operations over REST, in the form that an ACP connection calls them, bridging restarts. */
 export class RemoteDaemon {
-  readonly #target: Target;
   readonly #client: AssentClient;
-  /** A daemon that the user named may be on another machine, where the editor's folder means nothing. */
-  readonly #isNamed: boolean;
+  /** A daemon that is known by its URL may be on another machine, where the editor's folder means nothing. */
+  readonly #isElsewhere: boolean;
   #wasReached = false;
   #gaveUp = false;
 
   constructor(
-    private readonly options: TargetOptions,
+    options: TargetOptions,
     private readonly log: Log,
   ) {
-    this.#target = findTarget(options);
-    this.#client = createClient(this.#target);
-    this.#isNamed = Boolean(options.url ?? process.env.ASSENT_URL);
+    const target = findTarget(options);
+    this.#client = createClient(target);
+    this.#isElsewhere = options.url !== undefined || target.stateDir === undefined;
   }
 
   readonly call = ((name, input, options = {}) =>
@@ -59,22 +58,12 @@ export class RemoteDaemon {
         return result;
       } catch (error) {
         const code = codeOf(error);
-        if (code === 'workspace_mismatch' && this.#isNamed && input.cwd !== undefined) {
+        if (code === 'workspace_mismatch' && this.#isElsewhere && input.cwd !== undefined) {
           return this.#send(name, { ...input, cwd: undefined }, options);
         }
         const isAway = code === 'unreachable' || code === 'shutting_down';
         if (!isAway || !this.#wasReached || this.#gaveUp || Date.now() > deadline) throw error;
-        this.#lookAgain();
       }
-    }
-  }
-
-  /** A daemon may come back on another port. */
-  #lookAgain(): void {
-    try {
-      Object.assign(this.#target, findTarget(this.options));
-    } catch {
-      // It is not back yet.
     }
   }
 
@@ -83,11 +72,8 @@ export class RemoteDaemon {
       const closed = new AbortController();
       const { signal } = closed;
       let wake = (): void => {};
-      const onState = (state: string): void => {
-        if (state === 'reconnecting') this.#lookAgain();
-      };
       const pump = async (): Promise<void> => {
-        for await (const event of this.#client.followSession(input, { clientId, signal, onState })) {
+        for await (const event of this.#client.followSession(input, { clientId, signal })) {
           if (signal.aborted || sink.write(batchOf(event))) continue;
           await new Promise<void>((resolve) => {
             wake = resolve;
