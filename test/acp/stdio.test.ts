@@ -83,7 +83,7 @@ test('a malformed line gets an error, and one past the limit ends the command', 
 
 test('with no daemon, or a wrong token, it says what to do', async () => {
   expect(await runCli(scratchHome(), ['acp'])).toMatchObject({
-    code: 1,
+    code: 3,
     stderr: expect.stringContaining('assent serve'),
   });
   const editor = new StdioClient(await startDaemon(), [], { ASSENT_TOKEN: 'wrong' });
