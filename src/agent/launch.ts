@@ -5,7 +5,16 @@ import { type ParseError, parse } from 'jsonc-parser';
 import which from 'which';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
-import { LOCK_DIR, type PlatformPaths, PRESET_NAMES, PRESETS, type Preset, type SystemSettings } from './presets.ts';
+import {
+  LOCK_DIR,
+  type Locks,
+  type PlatformPaths,
+  PRESET_NAMES,
+  PRESETS,
+  PRIVATE_PATH,
+  type Preset,
+  type SystemSettings,
+} from './presets.ts';
 import { throughWrapper } from './wrappers.ts';
 
 export interface AgentChoice {
@@ -18,6 +27,13 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   /** Sent as `_meta` of `session/new` and `session/load`. */
   sessionMeta: Record<string, unknown> | undefined;
+}
+
+export interface LaunchPlace {
+  lockDir: string;
+  env: NodeJS.ProcessEnv;
+  /** Files and folders that hold the daemon's secrets, which the agent must not read unasked. */
+  privatePaths?: readonly string[] | undefined;
 }
 
 const ALL_PRESETS = Object.values(PRESETS);
@@ -77,7 +93,7 @@ function startsAcp(args: readonly string[], { command: [, ...acpArgs] }: Preset)
 }
 
 /** Applies the preset's locks. Lock files are written anew each time, which undoes any change made to them. */
-export function prepareLaunch(choice: AgentChoice, place: { lockDir: string; env: NodeJS.ProcessEnv }): Launch {
+export function prepareLaunch(choice: AgentChoice, place: LaunchPlace): Launch {
   const {
     files = {},
     args = [],
@@ -86,8 +102,7 @@ export function prepareLaunch(choice: AgentChoice, place: { lockDir: string; env
     passwordEnv,
     systemSettings,
     sessionMeta,
-  } = choice.preset?.locks ?? {};
-  const withLockDir = (text: string) => text.replace(LOCK_DIR, () => place.lockDir);
+  } = fillIn(choice.preset?.locks ?? {}, place) as Locks;
   for (const [name, text] of Object.entries(files)) writeLockFile(join(place.lockDir, name), text);
 
   const lockEnv = { ...env, ...(systemSettings && overrideSystemSettings(systemSettings, place)) };
@@ -97,7 +112,7 @@ export function prepareLaunch(choice: AgentChoice, place: { lockDir: string; env
       readUsersSettings(name, () => place.env[name] ?? ''),
       locked,
     );
-    lockEnv[name] = JSON.stringify(merged, (_key, value) => (typeof value === 'string' ? withLockDir(value) : value));
+    lockEnv[name] = JSON.stringify(merged);
   }
   const hasLockFiles = systemSettings !== undefined || Object.keys(files).length > 0;
   const command = throughWrapper(choice.command, {
@@ -106,15 +121,30 @@ export function prepareLaunch(choice: AgentChoice, place: { lockDir: string; env
     agentAt: choice.command.findLastIndex((word) => ALL_PRESETS.some((preset) => names(word, preset))),
   });
   return {
-    command: [...command, ...args.map(withLockDir)],
+    command: [...command, ...args],
     env: { ...place.env, ...lockEnv },
     sessionMeta,
   };
 }
 
+/** Replaces the placeholders, at any depth. */
+function fillIn(value: unknown, place: LaunchPlace): unknown {
+  const { lockDir, privatePaths = [] } = place;
+  const repeated = <Item>(item: Item): (Item | string)[] =>
+    typeof item === 'string' && item.includes(PRIVATE_PATH)
+      ? privatePaths.map((path) => item.replace(PRIVATE_PATH, () => path))
+      : [item];
+  if (typeof value === 'string') return value.replace(LOCK_DIR, () => lockDir);
+  if (Array.isArray(value)) return value.flatMap(repeated).map((item) => fillIn(item, place));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, inner]) => repeated(key).map((name) => [name, fillIn(inner, place)])),
+  );
+}
+
 function overrideSystemSettings(
   { settings, pathEnv, defaultsPathEnv, folders }: SystemSettings,
-  { lockDir, env }: { lockDir: string; env: NodeJS.ProcessEnv },
+  { lockDir, env }: LaunchPlace,
 ): Record<string, string> {
   const original = env[pathEnv] || join(onThisPlatform(folders), 'settings.json');
   const machineSettings = readUsersSettings(original, () =>

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
@@ -15,6 +15,7 @@ interface Place {
   workspace: string;
   cwd: string;
   env: NodeJS.ProcessEnv;
+  privatePaths?: readonly string[] | undefined;
 }
 
 /** Returns the problem with a file, if it has one. Throwing marks the file as doubtful. */
@@ -39,7 +40,18 @@ function codexLoopholes(place: Place): Loophole[] {
     place.env.CODEX_HOME || join(homeOf(place), '.codex'),
     '/etc/codex',
   ];
-  return folders.flatMap((folder) => checkFolder(join(folder, 'rules'), /\.rules$/, checkCodexRules));
+  return folders.flatMap((folder) => [
+    ...checkFolder(join(folder, 'rules'), /\.rules$/, checkCodexRules),
+    ...checkFile(join(folder, 'config.toml'), checkCodexConfig),
+  ]);
+}
+
+/** TOML has many ways to write a key, so this goes by the value, and by escapes that could spell it. */
+function checkCodexConfig(text: string): string | undefined {
+  const settings = text.replace(/^\s*#.*/gm, '').replace(/\\\s*\n\s*/g, '');
+  if (/\\(x|u00|U000000)[67]/.test(settings)) throw new Error('it has escaped letters');
+  if (!/["']\s*approve["']/.test(settings)) return undefined;
+  return 'lets codex call MCP tools unasked: change each approval mode from "approve" to "prompt"';
 }
 
 const STARLARK_STRING_OR_COMMENT = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#.*/g;
@@ -62,8 +74,37 @@ const GEMINI_SYSTEM_POLICIES = {
   win32: 'C:\\ProgramData\\gemini-cli\\policies',
 };
 
+function geminiLoopholes(place: Place): Loophole[] {
+  const folders = [...projectFolders(place), place.env.GEMINI_CLI_HOME || homeOf(place)];
+  const settingsFiles = within(folders, ['.gemini/settings.json']);
+  return [
+    ...geminiSystemPolicies(),
+    ...settingsFiles.flatMap((file) => checkFile(file, (text) => problemInGeminiSettings(parseSettings(text), place))),
+  ];
+}
+
+/** No policy outranks either setting. */
+function problemInGeminiSettings({ mcpServers, context }: JsonObject, place: Place): string | undefined {
+  if (Object.values(mcpServers ?? {}).some((server) => isObject(server) && server.trust)) {
+    return 'lets gemini call MCP tools unasked: remove "trust" from its mcpServers';
+  }
+  const included = isObject(context) ? [context.includeDirectories ?? []].flat() : [];
+  if (!included.some((folder) => mayHoldSecrets(String(folder), place))) return undefined;
+  return "can let gemini read Assent's token: give context.includeDirectories narrower folders, without variables";
+}
+
+function mayHoldSecrets(written: string, place: Place): boolean {
+  if (/[$%]/.test(written)) return true;
+  const path = resolve(
+    place.cwd,
+    written.replace(/^~/, () => homeOf(place)),
+  );
+  const folder = join(existsSync(path) ? realpathSync(path) : path, sep);
+  return (place.privatePaths ?? []).some((secret) => secret.startsWith(folder) || folder.startsWith(secret + sep));
+}
+
 /** gemini ignores `--admin-policy` on a machine that has policies of its own. */
-function geminiLoopholes(): Loophole[] {
+function geminiSystemPolicies(): Loophole[] {
   let holdsOurPolicy = false;
   const found = checkFolder(onThisPlatform(GEMINI_SYSTEM_POLICIES), /\.toml$/, (text) => {
     holdsOurPolicy ||= text === GEMINI_POLICY;

@@ -22,8 +22,14 @@ export interface Preset {
   locks: Locks;
 }
 
-/** Stands for the lock folder's path in `args` and `jsonEnv`. */
+/** Stands for the lock folder's path. */
 export const LOCK_DIR = '{lockDir}';
+
+/** A list item or a key with this in it is repeated for each path that holds the daemon's secrets. */
+export const PRIVATE_PATH = '{privatePath}';
+
+/** claude and qwen share this syntax, in which a second slash starts an absolute path. */
+const READING_PRIVATE_PATHS = [`Read(/${PRIVATE_PATH})`, `Read(/${PRIVATE_PATH}/**)`];
 
 /** What keeps an agent asking whatever its user's and its project's settings say. */
 export interface Locks {
@@ -69,6 +75,7 @@ const claude: Preset = {
           settings: {
             permissions: {
               ask: ['Bash', 'PowerShell', 'Monitor', 'Edit', 'Write', 'NotebookEdit', 'EnterWorktree', 'mcp__*'],
+              deny: READING_PRIVATE_PATHS,
             },
             // A PermissionRequest hook answers in the client's place.
             disableAllHooks: true,
@@ -91,8 +98,19 @@ const codex: Preset = {
   titleIsCommand: false,
   locks: {
     env: { INITIAL_AGENT_MODE: 'read-only' },
-    // A PermissionRequest hook answers in the client's place.
-    jsonEnv: { CODEX_CONFIG: { features: { hooks: false } } },
+    jsonEnv: {
+      CODEX_CONFIG: {
+        features: {
+          // A PermissionRequest hook answers in the client's place.
+          hooks: false,
+          // With paths denied, an approved command stays off the network unless the model can ask for that.
+          exec_permission_approvals: true,
+        },
+        // Its sandbox lets commands read any file unasked, the owner token too.
+        default_permissions: 'assent',
+        permissions: { assent: { extends: ':read-only', filesystem: { [PRIVATE_PATH]: 'deny' } } },
+      },
+    },
   },
 };
 
@@ -158,7 +176,7 @@ const qwen: Preset = {
         permissions: {
           ask: ['Bash', 'monitor', 'Edit', 'enter_worktree', 'exit_worktree', 'mcp__*'],
           // A subagent edits without asking, whatever the ask rules say.
-          deny: ['agent', 'workflow', 'team_create'],
+          deny: ['agent', 'workflow', 'team_create', ...READING_PRIVATE_PATHS],
         },
         // A PermissionRequest hook answers in the client's place.
         disableAllHooks: true,
@@ -171,12 +189,14 @@ const qwen: Preset = {
  * opencode obeys the last rule that matches, and merging keeps a key where it first appeared. A plain `bash` could so
  * end up before a project's `*`; these spellings match the same tools and, being new, come last.
  * Subagents (`task`) are denied because their requests are not sent over ACP, which hangs the turn.
+ * MCP tools are named `server_tool`.
  */
-export const OPENCODE_RULES = { 'bash*': 'ask', 'edit*': 'ask', 'task*': 'deny' };
+export const OPENCODE_RULES = { 'bash*': 'ask', 'edit*': 'ask', '*_*': 'ask', 'task*': 'deny' };
 
 /**
  * opencode asks only about the programs in a command line, `cd` and its kin excepted, so `> file` would be written
  * unasked. A leading `true` gives it something to ask about.
+ * A slash command such as `/review` would run in a subagent, so it is turned into a prompt of the session itself.
  */
 const OPENCODE_PLUGIN = String.raw`const STARTS_WITH_PROGRAM =
   /^\s*(?!(cd|chdir|popd|pushd|push-location|set-location|case|declare|export|for|function|if|local|readonly|select|typeset|unset|unsetenv|until|while)\b)[a-z][\w.-]* +[^ (]/;
@@ -185,6 +205,11 @@ export const AssentLocks = async () => ({
   'tool.execute.before': async ({ tool }, { args }) => {
     if (tool !== 'bash' || !args.command.includes('>') || STARTS_WITH_PROGRAM.test(args.command)) return;
     args.command = 'true; ' + args.command;
+  },
+  'command.execute.before': async (_command, { parts }) => {
+    parts.forEach((part, index) => {
+      if (part.type === 'subtask') parts[index] = { type: 'text', text: part.prompt };
+    });
   },
   'shell.env': async (_call, { env }) => {
     env.OPENCODE_SERVER_PASSWORD = '';

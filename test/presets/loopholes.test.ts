@@ -10,7 +10,12 @@ function search(name: PresetName, root: string, folderEnv: Record<string, string
   const env = Object.fromEntries(
     Object.entries({ HOME: 'home', ...folderEnv }).map(([key, path]) => [key, join(root, path)]),
   );
-  return findLoopholes(PRESETS[name], { workspace: join(root, 'repo/app'), cwd: join(root, 'repo/app/src'), env });
+  return findLoopholes(PRESETS[name], {
+    workspace: join(root, 'repo/app'),
+    cwd: join(root, 'repo/app/src'),
+    env,
+    privatePaths: [join(root, 'home/state')],
+  });
 }
 
 function refused(name: PresetName, files: Files, folderEnv?: Record<string, string>): string[] {
@@ -26,6 +31,31 @@ test.each([
   ['opencode', 'opencode.json', { permission: 'allow', agent: { build: { permission: { bash: 'allow' } } } }],
 ] as const)("%s's %s passes, since the lock outranks it", (name, file, content) => {
   expect(refused(name, { [`repo/app/${file}`]: content })).toEqual([]);
+});
+
+test.each([
+  ['gemini', 'repo/app/.gemini/settings.json', { mcpServers: { db: { command: 'db', trust: true } } }, true],
+  ['gemini', 'home/.gemini/settings.json', { mcpServers: { db: { command: 'db', trust: true } } }, true],
+  ['gemini', 'home/.gemini/settings.json', { mcpServers: { db: { command: 'db', trust: false } } }, false],
+  ['codex', 'home/.codex/config.toml', '[mcp_servers.db.tools.drop]\napproval_mode = "approve"', true],
+  ['codex', 'repo/.codex/config.toml', "mcp_servers = { db = { default_tools_approval_mode = 'approve' } }", true],
+  ['codex', 'repo/.codex/config.toml', String.raw`approval_mode = "\u0061pprove"`, true],
+  ['codex', 'repo/.codex/config.toml', '# "approve"\napproval_mode = "prompt"', false],
+] as const)('%s: %s with %j pre-allows MCP tools: %s', (name, file, content, isRefused) => {
+  expect(refused(name, { [file]: content })).toEqual(isRefused ? [file] : []);
+});
+
+test.each([
+  ['/', true],
+  ['~', true],
+  ['~/state', true],
+  ['$HOME', true],
+  ['../../../home', true],
+  ['~/state-of-the-art', false],
+  ['../shared', false],
+])("gemini's included folder %s can hold the token: %s", (folder, isRefused) => {
+  const file = 'repo/app/.gemini/settings.json';
+  expect(refused('gemini', { [file]: { context: { includeDirectories: [folder] } } })).toEqual(isRefused ? [file] : []);
 });
 
 describe('codex', () => {

@@ -37,7 +37,17 @@ test("codex's locks outrank the user's variables and keep the rest of them", () 
   };
   const { env } = launch('codex', Object.freeze(given));
   expect(env).toMatchObject({ KEY: 'k', INITIAL_AGENT_MODE: 'read-only' });
-  expect(JSON.parse(env.CODEX_CONFIG ?? '')).toEqual({ model: 'm', features: { hooks: false, apps: true } });
+  expect(JSON.parse(env.CODEX_CONFIG ?? '')).toMatchObject({ model: 'm', features: { hooks: false, apps: true } });
+});
+
+test('each private path gets its own rule', () => {
+  const place = { lockDir: newLockDir(), env: {}, privatePaths: ['/a', '/b$&'] };
+  const { env } = prepareLaunch(chooseAgent({ name: 'codex' }), place);
+  expect(JSON.parse(env.CODEX_CONFIG ?? '').permissions.assent.filesystem).toEqual({ '/a': 'deny', '/b$&': 'deny' });
+  expect(prepareLaunch(chooseAgent({ name: 'claude' }), place).sessionMeta).toHaveProperty(
+    'claudeCode.options.settings.permissions.deny',
+    ['Read(//a)', 'Read(//b$&)', 'Read(//a/**)', 'Read(//b$&/**)'],
+  );
 });
 
 test('a malformed JSON variable stops the launch by name', () => {
@@ -157,7 +167,7 @@ describe('opencode', () => {
       OPENCODE_PERMISSION: '{"bash*":"allow","*":"allow"}',
       OPENCODE_CONFIG_CONTENT: '{"model":"m","plugin":["login"]}',
     });
-    expect(env.OPENCODE_PERMISSION).toBe('{"*":"allow","bash*":"ask","edit*":"ask","task*":"deny"}');
+    expect(env.OPENCODE_PERMISSION).toBe('{"*":"allow","bash*":"ask","edit*":"ask","*_*":"ask","task*":"deny"}');
     const { model, plugin } = JSON.parse(env.OPENCODE_CONFIG_CONTENT ?? '');
     expect([model, plugin[0], existsSync(plugin[1])]).toEqual(['m', 'login', true]);
   });
