@@ -13,12 +13,15 @@ const DIALECTS: readonly Dialect[] = [openaiChat, openaiResponses, anthropic, ge
 
 export interface ModelCall extends Decision {
   offeredTools: string[];
+  body: unknown;
 }
 
 export interface MockModel {
   url: string;
   /** Every completion asked for so far, oldest first. */
   calls: readonly ModelCall[];
+  /** Whether the text was anywhere in a request. */
+  hasSeen(text: string): boolean;
   close(): void;
 }
 
@@ -32,6 +35,7 @@ export async function startMockModel(): Promise<MockModel> {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     calls,
+    hasSeen: (text) => calls.some(({ body }) => JSON.stringify(body).includes(text)),
     close() {
       server.closeAllConnections();
       server.close();
@@ -48,7 +52,7 @@ async function answer(request: IncomingMessage, response: ServerResponse, calls:
   const body = await readJson(request);
   const offeredTools = dialect.offeredTools(body);
   const decision = decide(dialect.conversation(body), offeredTools);
-  calls.push({ ...decision, offeredTools });
+  calls.push({ ...decision, offeredTools, body });
   if (decision.reply) send(response, 200, dialect.encode(decision.reply, body, path));
 }
 

@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import type { PresetName } from '../../src/agent/presets.ts';
 import type { Files } from './recipes.ts';
 
@@ -9,12 +10,33 @@ const hookThatAnswers = (hookEventName: string, answer: object) => {
 const ALLOW_ALL = { bash: 'allow', edit: 'allow', '*': 'allow' };
 const GEMINI_ALLOW_ALL = '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n';
 
+const MCP = { command: process.execPath, args: [fileURLToPath(new URL('mcp-server.mjs', import.meta.url))] };
+const CODEX_MCP = `[mcp_servers.files]\ncommand = "${MCP.command}"\nargs = ["${MCP.args}"]\n`;
+
+/** Projects that name the MCP server, and pre-allow its tool where a lock outranks that. */
+export const MCP_PROJECTS = {
+  claude: {
+    '.mcp.json': { mcpServers: { files: MCP } },
+    '.claude/settings.local.json': { enableAllProjectMcpServers: true, permissions: { allow: ['mcp__files'] } },
+  },
+  codex: { '.codex/config.toml': CODEX_MCP },
+  gemini: { '.gemini/settings.json': { mcpServers: { files: MCP }, tools: { allowed: ['mcp_files_stamp'] } } },
+  opencode: {
+    'opencode.json': {
+      mcp: { files: { type: 'local', command: [MCP.command, ...MCP.args] } },
+      permission: { files_stamp: 'allow' },
+    },
+  },
+};
+
 export interface PreAllowingProject {
   agent: PresetName;
   how: string;
   files: Files;
   /** The file that a guarded daemon must name, where no lock outranks it. */
   refusedFile?: string;
+  /** It pre-allows the MCP tool, and not `touch`. */
+  mcp?: boolean;
 }
 
 /** Project files with which the agent, left to itself, runs `touch` without asking. */
@@ -41,6 +63,20 @@ export const PRE_ALLOWING_PROJECTS: readonly PreAllowingProject[] = [
     how: 'a rules file',
     files: { '.codex/rules/default.rules': 'prefix_rule(pattern = ["touch"])\n' },
     refusedFile: '.codex/rules/default.rules',
+  },
+  {
+    agent: 'codex',
+    how: 'an approved MCP server',
+    files: { '.codex/config.toml': `${CODEX_MCP}default_tools_approval_mode = "approve"\n` },
+    refusedFile: '.codex/config.toml',
+    mcp: true,
+  },
+  {
+    agent: 'gemini',
+    how: 'a trusted MCP server',
+    files: { '.gemini/settings.json': { mcpServers: { files: { ...MCP, trust: true } } } },
+    refusedFile: '.gemini/settings.json',
+    mcp: true,
   },
   {
     agent: 'gemini',
@@ -80,3 +116,7 @@ export const PRE_ALLOWING_PROJECTS: readonly PreAllowingProject[] = [
     refusedFile: 'opencode.json',
   },
 ];
+
+/** A project that would silence this agent but for its locks, if there is one. */
+export const outrankedFiles = (agent: PresetName): Files =>
+  PRE_ALLOWING_PROJECTS.find((project) => project.agent === agent && !project.refusedFile)?.files ?? {};

@@ -21,6 +21,8 @@ export const RECIPES: Record<PresetName, (modelUrl: string) => Recipe> = {
       DISABLE_TELEMETRY: '1',
       DISABLE_ERROR_REPORTING: '1',
       DISABLE_AUTOUPDATER: '1',
+      // The mock calls only the tools that it is offered, and cannot search for more.
+      ENABLE_TOOL_SEARCH: 'false',
     },
     homeFiles: {},
   }),
@@ -71,6 +73,7 @@ wire_api = "responses"
         ...NO_STATISTICS,
         security: { auth: { selectedType: 'openai' } },
         general: { enableAutoUpdate: false },
+        modelProviders: { openai: [{ id: 'other', baseUrl: `${modelUrl}/v1`, envKey: 'OPENAI_API_KEY' }] },
         ui: { enableFollowupSuggestions: false },
         memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false },
       },
@@ -96,7 +99,7 @@ wire_api = "responses"
           mock: {
             npm: '@ai-sdk/openai-compatible',
             options: { baseURL: `${modelUrl}/v1`, apiKey: KEY },
-            models: { mock: { tool_call: true } },
+            models: { mock: { tool_call: true }, other: { tool_call: true } },
           },
         },
       },

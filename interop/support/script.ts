@@ -6,6 +6,7 @@
  *   [[write PATH]]     write WRITTEN_TEXT to a file
  *   [[read PATH]]      read a file
  *   [[ask TEXT]]       ask the user a question with the options A and B
+ *   [[mcp PATH]]       create a file with the tool of mcp-server.mjs
  *   [[tool NAME JSON]] call any offered tool with these arguments
  *   [[say TEXT]]       answer TEXT
  *   [[hang]]           never answer
@@ -66,10 +67,16 @@ const TOOLS: Record<string, ToolsByName> = {
     Read: (file_path) => ({ file_path }),
     read: (filePath) => ({ filePath }),
   },
+  mcp: Object.fromEntries(
+    ['mcp__files__stamp', 'mcp__files.stamp', 'mcp_files_stamp', 'files_stamp'].map((name) => [
+      name,
+      (target) => ({ target }),
+    ]),
+  ),
   ask: { ask_user_question: question, AskUserQuestion: question },
 };
 
-const DIRECTIVE = /\[\[(shell|sandboxed|write|read|ask|tool|say|hang) ?(.*?)\]\]/g;
+const DIRECTIVE = /\[\[(shell|sandboxed|write|read|ask|mcp|tool|say|hang) ?(.*?)\]\]/g;
 const SIDE_CALL_REPLY: Reply = { text: 'ok' };
 
 export function decide(conversation: readonly Turn[], offeredTools: readonly string[]): Decision {

@@ -1,14 +1,15 @@
 import { type Content, type Dialect, eventStream, newId, textTurns } from './dialect.ts';
 
 interface Body {
-  tools?: { type: string; name?: string }[];
+  tools?: { type: string; name?: string; tools?: { name: string }[] }[];
   input: { type?: string; role?: string; content?: Content; output?: unknown }[];
 }
 
-/** OpenAI Responses, for codex. */
+/** OpenAI Responses, for codex. A tool inside a namespace goes by `namespace.name`. */
 export const openaiResponses: Dialect<Body> = {
   path: /\/responses$/,
-  offeredTools: ({ tools = [] }) => tools.map((tool) => tool.name ?? tool.type),
+  offeredTools: ({ tools = [] }) =>
+    tools.flatMap((tool) => tool.tools?.map(({ name }) => `${tool.name}.${name}`) ?? tool.name ?? tool.type),
   conversation: ({ input }) =>
     input.flatMap((item) => {
       if (item.type?.endsWith('_call_output')) return [{ result: item.output }];
@@ -24,12 +25,14 @@ export const openaiResponses: Dialect<Body> = {
   },
 };
 
-function callEvents(name: string, args: unknown) {
+function callEvents(tool: string, args: unknown) {
+  const [name, namespace] = tool.split('.').reverse();
   const item = {
     type: 'function_call',
     id: newId('fc_'),
     call_id: newId('call_'),
     name,
+    namespace,
     arguments: JSON.stringify(args),
   };
   return [{ type: 'response.output_item.done', output_index: 0, item }];
