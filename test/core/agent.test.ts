@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { MAX_AGENT_LINE_BYTES } from '../../src/protocol/limits.ts';
 import { scratchHome, startDaemon } from '../support/daemon.ts';
 import { agentText } from '../support/member.ts';
 import { SCRIPTED_AGENT } from '../support/paths.ts';
@@ -77,4 +78,25 @@ test.each(['SIGTERM', 'SIGKILL'] as const)('a stubborn agent behind a wrapper do
   expect(linesOf(pidFile).filter(isRunning)).toHaveLength(1);
   await daemon.stop(signal);
   await expect.poll(() => linesOf(pidFile).filter(isRunning)).toEqual([]);
+});
+
+test('a line just under 32 MiB passes, and a longer one stops the agent but not the session', async () => {
+  const { api, me, sessionId, watcher } = await scene();
+  watcher.close();
+  const lastEvent = async () => (await api.sessionHistory({ sessionId, limit: 1 })).events[0];
+  await me.prompt({ stream: 1, bytes: MAX_AGENT_LINE_BYTES - 1000 });
+  await expect.poll(async () => (await api.sessionStatus({ sessionId })).hasActivePrompt).toBe(false);
+  expect((await lastEvent()).type).toBe('turn_complete');
+  const later = await me.watch();
+  await me.prompt({ stream: 1, bytes: MAX_AGENT_LINE_BYTES });
+  expect((await later.next('turn_error')).data.code).toBe('agent_bad_output');
+  await say(me, 'again');
+  await later.next('turn_complete');
+});
+
+test('line separators are escaped on the way to the agent', async () => {
+  const stdin = join(scratchHome(), 'stdin');
+  const { me } = await scene({ agent: ['sh', '-c', 'tee "$0" | "$@"', stdin, process.execPath, SCRIPTED_AGENT] });
+  await say(me, 'a\u2028b\u2029c');
+  await expect.poll(() => linesOf(stdin).join()).toContain(String.raw`a\u2028b\u2029c`);
 });

@@ -1,3 +1,5 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
@@ -108,4 +110,15 @@ test.each([
   const { paramsOf, received } = await agentReport(me, watcher);
   expect(paramsOf('session/new')[0].mcpServers).toEqual(passed ? mcpServers : []);
   expect(JSON.stringify(received)).not.toContain('smuggled');
+});
+
+test('no prompt runs while a file of the agent’s would silence its requests', async () => {
+  const settings = { policy: CONSENSUS, agent: { allowedModes: ['default'] } };
+  const { daemon, me } = await scene({ settings, flags: ['--agent', 'codex'] });
+  const file = join(daemon.workspace, '.codex/rules/default.rules');
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, 'prefix_rule(pattern=["touch"], decision="allow")');
+  await refused(say(me, 'hello'), 'asking_disabled', { files: [file] });
+  rmSync(file);
+  await say(me, 'hello');
 });
