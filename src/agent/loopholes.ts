@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
 import { onThisPlatform, parseSettings } from './launch.ts';
-import { GEMINI_POLICY, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
+import { CODEX_PROFILE, GEMINI_POLICY, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
 
 export interface Loophole {
   file: string;
@@ -50,6 +50,7 @@ function codexLoopholes(place: Place): Loophole[] {
 function checkCodexConfig(text: string): string | undefined {
   const settings = text.replace(/^\s*#.*/gm, '').replace(/\\\s*\n\s*/g, '');
   if (/\\(x|u00|U000000)[67]/.test(settings)) throw new Error('it has escaped letters');
+  if (settings.includes(CODEX_PROFILE)) return `can add to Assent's permission profile: remove "${CODEX_PROFILE}"`;
   if (!/["']\s*approve["']/.test(settings)) return undefined;
   return 'lets codex call MCP tools unasked: change each approval mode from "approve" to "prompt"';
 }

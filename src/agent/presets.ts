@@ -87,6 +87,8 @@ const claude: Preset = {
   },
 };
 
+export const CODEX_PROFILE = 'assentlock';
+
 const codex: Preset = {
   name: 'codex',
   command: ['codex-acp'],
@@ -107,8 +109,8 @@ const codex: Preset = {
           exec_permission_approvals: true,
         },
         // Its sandbox lets commands read any file unasked, the owner token too.
-        default_permissions: 'assent',
-        permissions: { assent: { extends: ':read-only', filesystem: { [PRIVATE_PATH]: 'deny' } } },
+        default_permissions: CODEX_PROFILE,
+        permissions: { [CODEX_PROFILE]: { extends: ':read-only', filesystem: { [PRIVATE_PATH]: 'deny' } } },
       },
     },
   },

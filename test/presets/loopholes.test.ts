@@ -59,6 +59,11 @@ test.each([
 });
 
 describe('codex', () => {
+  test('refuses a file that adds to the profile which hides the token', () => {
+    const file = 'repo/.codex/config.toml';
+    expect(refused('codex', { [file]: '[permissions.assentlock.filesystem]\n"~/state/a" = "read"' })).toEqual([file]);
+  });
+
   const RULES = 'repo/app/.codex/rules/default.rules';
   const ALLOW = 'prefix_rule(pattern=["touch"], decision="allow")';
 

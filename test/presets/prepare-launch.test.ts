@@ -43,7 +43,10 @@ test("codex's locks outrank the user's variables and keep the rest of them", () 
 test('each private path gets its own rule', () => {
   const place = { lockDir: newLockDir(), env: {}, privatePaths: ['/a', '/b$&'] };
   const { env } = prepareLaunch(chooseAgent({ name: 'codex' }), place);
-  expect(JSON.parse(env.CODEX_CONFIG ?? '').permissions.assent.filesystem).toEqual({ '/a': 'deny', '/b$&': 'deny' });
+  expect(JSON.parse(env.CODEX_CONFIG ?? '').permissions.assentlock.filesystem).toEqual({
+    '/a': 'deny',
+    '/b$&': 'deny',
+  });
   expect(prepareLaunch(chooseAgent({ name: 'claude' }), place).sessionMeta).toHaveProperty(
     'claudeCode.options.settings.permissions.deny',
     ['Read(//a)', 'Read(//b$&)', 'Read(//a/**)', 'Read(//b$&/**)'],
