@@ -1,6 +1,8 @@
 import { AssentError } from '../protocol/errors.ts';
 import type { SessionSummary } from '../protocol/operations/sessions.ts';
+import type { PendingRequest } from '../protocol/permissions.ts';
 import type { AssentClient } from '../sdk/client.ts';
+import { withAttachLock } from './attach-lock.ts';
 
 const SHORT_ID_LENGTH = 8;
 /** A shorter one could easily match a request that has taken the place of the one that was meant. */
@@ -19,6 +21,15 @@ export function expand(prefix: string, ids: readonly string[]): string | undefin
   return matches[0];
 }
 
+export async function requestNamed(api: AssentClient, prefix: string): Promise<PendingRequest | undefined> {
+  const { pending } = await api.listPending();
+  const id = expand(
+    prefix,
+    pending.map(({ requestId }) => requestId),
+  );
+  return pending.find(({ requestId }) => requestId === id);
+}
+
 export async function allSessions(api: AssentClient): Promise<SessionSummary[]> {
   const sessions: SessionSummary[] = [];
   for (let cursor: number | undefined; ; ) {
@@ -35,19 +46,19 @@ async function start(api: AssentClient, sessionScope: 'single' | 'thread'): Prom
   return sessionId;
 }
 
+async function sharedSession(api: AssentClient): Promise<string> {
+  const [sessions, { workspaceCwd }] = await Promise.all([allSessions(api), api.capabilities()]);
+  const shared = sessions.find((session) => session.shared && !session.closed && session.workspaceCwd === workspaceCwd);
+  return shared?.sessionId ?? start(api, 'single');
+}
+
 /** The id of the named session, of a new one, or else of the workspace's shared one. */
 export async function chooseSession(api: AssentClient, prefix: string | undefined, isNew = false): Promise<string> {
   if (isNew && prefix !== undefined)
     throw new AssentError('invalid_request', 'Name a session or give --new, not both.');
   if (isNew) return start(api, 'thread');
+  if (prefix === undefined) return withAttachLock(() => sharedSession(api));
   const sessions = await allSessions(api);
-  if (prefix === undefined) {
-    const { workspaceCwd } = await api.capabilities();
-    const shared = sessions.find(
-      (session) => session.shared && !session.closed && session.workspaceCwd === workspaceCwd,
-    );
-    return shared?.sessionId ?? start(api, 'single');
-  }
   const sessionId = expand(
     prefix,
     sessions.map((session) => session.sessionId),

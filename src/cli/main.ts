@@ -1,7 +1,5 @@
 import { Command } from 'commander';
-import { AssentError, messageOf } from '../protocol/errors.ts';
 import { VERSION } from '../protocol/version.ts';
-import { visible } from '../protocol/visible.ts';
 import { addAcpCommands } from './commands/acp.ts';
 import { addAdminCommands } from './commands/admin.ts';
 import { addBackupCommands } from './commands/backup.ts';
@@ -9,7 +7,7 @@ import { addDaemonCommands } from './commands/daemon.ts';
 import { addDoctorCommands } from './commands/doctor.ts';
 import { addFleetCommands } from './commands/fleet.ts';
 import { addSessionCommands } from './commands/sessions.ts';
-import { EXIT, exitCodeOf } from './output.ts';
+import { EXIT, reportFailures } from './output.ts';
 
 const program = new Command('assent')
   .description('Runs a coding agent, shares its sessions, and decides who may approve what it asks to do.')
@@ -27,13 +25,4 @@ addDoctorCommands(program);
 addBackupCommands(program);
 addFleetCommands(program);
 
-// A reader that has had enough, such as `head`, is no failure, and neither is a terminal that was closed.
-process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => {
-  if (code !== 'EPIPE' && code !== 'EIO') process.exitCode = EXIT.failed;
-});
-
-program.parseAsync().catch((error: unknown) => {
-  const code = error instanceof AssentError ? ` [${error.code}]` : '';
-  process.stderr.write(`assent: ${visible(messageOf(error), { multiline: true })}${code}\n`);
-  process.exitCode = exitCodeOf(error);
-});
+reportFailures(program.parseAsync());

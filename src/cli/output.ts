@@ -1,6 +1,6 @@
 // What commands print, and how they end. Text from agents and users reaches the terminal only through `visible`.
 
-import { AssentError } from '../protocol/errors.ts';
+import { AssentError, messageOf } from '../protocol/errors.ts';
 import { visible } from '../protocol/visible.ts';
 
 export const EXIT = {
@@ -30,6 +30,20 @@ export function exitCodeOf(error: unknown): number {
     404: EXIT.notFound,
   };
   return byStatus[error.status] ?? EXIT.failed;
+}
+
+/** Turns a command's failure into a message and an exit code. */
+export function reportFailures(command: Promise<unknown>): void {
+  // A reader that has had enough, such as `head`, is no failure, and neither is a terminal that was closed.
+  process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => {
+    if (code !== 'EPIPE' && code !== 'EIO') process.exitCode = EXIT.failed;
+  });
+
+  command.catch((error: unknown) => {
+    const code = error instanceof AssentError ? ` [${error.code}]` : '';
+    process.stderr.write(`assent: ${visible(messageOf(error), { multiline: true })}${code}\n`);
+    process.exitCode = exitCodeOf(error);
+  });
 }
 
 const STYLES = {

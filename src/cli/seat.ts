@@ -8,6 +8,7 @@ import { stateRoot } from '../daemon/locations.ts';
 import { AssentError } from '../protocol/errors.ts';
 import { awaitedBy } from '../protocol/explain.ts';
 import type { AssentClient } from '../sdk/client.ts';
+import { withAttachLock } from './attach-lock.ts';
 import type { Target } from './connect.ts';
 import { isAlive, readIfThere, writePrivately } from './local.ts';
 
@@ -51,26 +52,21 @@ export class Seat {
   }
 
   /** Attaches, unless the device is attached already. Calling it again renews a client that has lapsed. */
-  async take(): Promise<void> {
-    const known = readIfThere(this.#idFile);
-    if (await this.rejoin()) return;
-    const { sessionId } = this;
-    const { clientId, publicClientId } = await this.api.resumeSession({ sessionId });
-    if (readIfThere(this.#idFile) !== known) {
-      // Another command attached in the meantime.
-      await this.api.detach({ sessionId }, { clientId });
-      return this.take();
-    }
-    this.#hold();
-    writePrivately(this.#idFile, clientId);
-    Object.assign(this, { clientId, publicClientId });
+  take(): Promise<void> {
+    return withAttachLock(async () => {
+      if (await this.rejoin()) return;
+      const { clientId, publicClientId } = await this.api.resumeSession({ sessionId: this.sessionId });
+      this.#hold();
+      writePrivately(this.#idFile, clientId);
+      Object.assign(this, { clientId, publicClientId });
+    });
   }
 
-  /** Never fails: the daemon drops an idle client by itself. */
+  /** Never fails: the command's own result matters more, and the daemon drops an idle client by itself. */
   async leave(): Promise<void> {
-    const { clientId, sessionId } = this;
-    const signal = AbortSignal.timeout(LEAVE_TIMEOUT_MS);
-    try {
+    await withAttachLock(async () => {
+      const { clientId, sessionId } = this;
+      const signal = AbortSignal.timeout(LEAVE_TIMEOUT_MS);
       rmSync(join(this.#folder, `${process.pid}`), { force: true });
       if (clientId === undefined) return;
       if (readIfThere(this.#idFile) === clientId) {
@@ -78,9 +74,7 @@ export class Seat {
         rmSync(this.#folder, { recursive: true, force: true });
       }
       await this.api.detach({ sessionId }, { clientId, signal });
-    } catch {
-      // The command's own result matters more.
-    }
+    }).catch(() => {});
   }
 
   #hold(): void {

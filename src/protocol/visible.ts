@@ -1,8 +1,12 @@
-const HIDDEN = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+/** Loading these Unicode classes is slow, so it waits for text that is not plain ASCII. */
+const HIDDEN = String.raw`[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]`;
+let hidden: RegExp | undefined;
 
 /** Spells out control, direction and zero-width characters, so that untrusted text cannot disguise itself. */
 export function visible(text: string, { multiline = false } = {}): string {
-  return text.replace(HIDDEN, (character) => {
+  if (!/[^ -~]/.test(text)) return text;
+  hidden ??= new RegExp(HIDDEN, 'gu');
+  return text.replace(hidden, (character) => {
     if (multiline && (character === '\n' || character === '\t')) return character;
     return `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`;
   });

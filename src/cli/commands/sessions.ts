@@ -36,7 +36,9 @@ export function addSessionCommands(program: Command): void {
     .description('List what is waiting for a decision, or show one request in full.')
     .argument('[request]', 'its id, or the start of it')
     .action(async (request: string | undefined, options: ListOptions) =>
-      (await import('../scripting/list.ts')).listPending(request, options),
+      request === undefined
+        ? (await import('../scripting/list.ts')).listPending(options)
+        : (await import('../scripting/show.ts')).showRequest(request, options),
     );
 
   const voting = (verb: 'approve' | 'reject'): Command =>

@@ -1,13 +1,12 @@
-import { AssentError } from '../../protocol/errors.ts';
 import type { SessionSummary } from '../../protocol/operations/sessions.ts';
 import type { PendingRequest } from '../../protocol/permissions.ts';
 import { diffsOf, headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { connect } from '../connect.ts';
-import { allSessions, expand, shortId } from '../lookup.ts';
+import { allSessions, shortId } from '../lookup.ts';
 import { duration, print, printJson, printTable } from '../output.ts';
-import { nameOf, termsOf, timeLeft } from '../terms.ts';
+import { timeLeft } from '../terms.ts';
 
 export interface ListOptions extends TargetOptions {
   json?: boolean;
@@ -37,30 +36,13 @@ export async function listSessions(options: ListOptions): Promise<void> {
   );
 }
 
-async function printInFull(request: PendingRequest): Promise<void> {
-  const { evidenceOf } = await import('../evidence.ts');
-  print(`Request ${request.requestId} in session ${shortId(request.sessionId)}, ${timeLeft(request.deadline)}`);
-  for (const { text, style } of evidenceOf(request.toolCall)) print(`│ ${text.replaceAll('\t', '⇥   ')}`, style);
-  for (const line of termsOf(request)) print(line);
-  print(`Options: ${request.options.map((option) => `${option.optionId} (${nameOf(option)})`).join(', ')}`, 'dim');
-}
-
 function summaryOf({ toolCall }: PendingRequest): string {
   const paths = diffsOf(toolCall).map(({ path }) => path);
   return revealed(headlineOf(toolCall) + (paths.length > 0 ? ` [changes ${paths.join(', ')}]` : ''));
 }
 
-export async function listPending(prefix: string | undefined, options: ListOptions): Promise<void> {
+export async function listPending(options: ListOptions): Promise<void> {
   const { pending, questions } = await connect(options).listPending();
-  if (prefix !== undefined) {
-    const requestId = expand(
-      prefix,
-      pending.map((request) => request.requestId),
-    );
-    const request = pending.find((candidate) => candidate.requestId === requestId);
-    if (!request) throw new AssentError('unknown_request', `No request ${prefix} is waiting.`);
-    return options.json ? printJson(request) : printInFull(request);
-  }
   if (options.json) return printJson({ pending, questions });
   if (pending.length + questions.length === 0) return print('Nothing is waiting.');
   printTable(

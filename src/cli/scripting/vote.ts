@@ -8,7 +8,7 @@ import type { AssentClient } from '../../sdk/client.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { findTarget } from '../connect.ts';
-import { expand } from '../lookup.ts';
+import { requestNamed } from '../lookup.ts';
 import { EXIT, print, printJson } from '../output.ts';
 import { Seat } from '../seat.ts';
 
@@ -48,12 +48,7 @@ async function whyNotWaiting(api: AssentClient, prefix: string): Promise<AssentE
 export async function vote(verb: Verb, prefix: string, options: VoteOptions): Promise<void> {
   const target = findTarget(options);
   const api = createClient(target);
-  const { pending } = await api.listPending();
-  const requestId = expand(
-    prefix,
-    pending.map((request) => request.requestId),
-  );
-  const request = pending.find((candidate) => candidate.requestId === requestId);
+  const request = await requestNamed(api, prefix);
   if (!request) throw await whyNotWaiting(api, prefix);
 
   const outcome = outcomeFor(verb, request, options.option);

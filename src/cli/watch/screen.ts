@@ -72,13 +72,17 @@ export class Screen {
     this.#chooseCard();
     const { columns, rows } = this.terminal.size;
     const [card, all, me] = [this.#card, this.#waiting, this.me()];
+    const enter = (this.#draft.text === '' ? card?.form : this.#answering) ? 'answer' : 'prompt';
     const footer = [
       ...(this.notice ? block(this.notice.text, columns, this.notice.style).slice(0, MAX_NOTICE_ROWS) : []),
       ruled(this.#status(), columns, this.connected ? 'dim' : 'red'),
       ...this.#draft.rows(columns, card?.form && !card.form.isComplete ? 'Your answer' : 'Type a prompt'),
       paint(
         'dim',
-        oneRow(`  Enter send   ^X cancel turn   ↑↓ scroll${all.length > 1 ? '   Tab next' : ''}   ^C quit`, columns),
+        oneRow(
+          `  Enter ${enter}   ^X cancel turn   ↑↓ scroll${all.length > 1 ? '   Tab next' : ''}   ^C quit`,
+          columns,
+        ),
       ),
     ];
     const height = Math.max(0, rows - footer.length);
@@ -148,7 +152,9 @@ export class Screen {
 
   async #send(): Promise<string | undefined> {
     const [{ text }, card] = [this.#draft, this.#answering];
-    this.#catch.noteTyping(performance.now());
+    const isDeliberate = this.#catch.press(card?.id, true, performance.now());
+    // Enter alone skips an optional field, which a stray one must not do.
+    if (text === '' && !isDeliberate) return undefined;
     if (card?.form) {
       this.#answering = undefined;
       if (card !== this.#card) throw new Error('That question is gone. Press Enter again to send this as a prompt.');
