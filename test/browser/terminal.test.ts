@@ -138,3 +138,18 @@ test('questions are answered in both of their forms', async () => {
   press('2', 'Enter');
   expect((await watcher.report()).replies[0].answers).toEqual({ 0: 'blue' });
 });
+
+test('another option takes its number, and closing the terminal leaves no voter behind', async () => {
+  const daemon = await startDaemon();
+  const member = await Member.attach(daemon.api());
+  const watcher = await member.watch();
+  const { tmux, shows, press } = await openTerminal(daemon);
+  await member.prompt({ ask: 'make' });
+  await shows('Option 2: allow_always');
+  press('2');
+  await shows(/▸ \^Y[\s\S]*› 2/);
+  press('C-o');
+  expect((await watcher.report()).answers).toEqual(['always']);
+  tmux('kill-server');
+  await expect.poll(async () => (await daemon.api().listSessions()).sessions[0].clientCount).toBe(1);
+});

@@ -2,6 +2,7 @@ import { type Onlooker, voterIn, whyCannotVote } from '../../protocol/explain.ts
 import { allowOnce, rejectOnce } from '../../protocol/options.ts';
 import type { PendingRequest, Question } from '../../protocol/permissions.ts';
 import { mayActAs } from '../../protocol/roles.ts';
+import { revealed } from '../../protocol/visible.ts';
 import { evidenceOf } from '../evidence.ts';
 import { shortId } from '../lookup.ts';
 import { paint } from '../output.ts';
@@ -87,16 +88,17 @@ export class Card {
     return options.flatMap((option, index) =>
       withKeys.includes(option)
         ? []
-        : [`Option ${index + 1}: ${nameOf(option)} (${option.kind ?? 'of no known kind'})`],
+        : [`Option ${index + 1}: ${option.kind ?? 'of no known kind'}, “${nameOf(option)}”`],
     );
   }
 
   #bodyRows(columns: number): string[] {
     if (this.form) return quoted(this.form.lines(), columns);
     if (this.#body?.columns !== columns) {
-      const options = this.#otherOptions().map((text) => ({ text, style: 'dim' as const }));
-      const lines = [...evidenceOf((this.waiting as PendingRequest).toolCall), ...options];
-      this.#body = { columns, rows: quoted(lines, columns) };
+      // The options stand outside the bar, where the agent's text cannot pass for one.
+      const options = this.#otherOptions().flatMap((text) => block(revealed(text), columns, 'dim'));
+      const evidence = quoted(evidenceOf((this.waiting as PendingRequest).toolCall), columns);
+      this.#body = { columns, rows: [...evidence, ...options] };
     }
     return this.#body.rows;
   }
