@@ -27,8 +27,8 @@ export class Signer {
   }
 
   /** The message's label is the signature of its body. */
-  sign(statement: Omit<Statement, 'expiresAt'>): Message {
-    const body = Buffer.from(JSON.stringify({ ...statement, expiresAt: Date.now() + VALID_MS }));
+  sign(statement: Omit<Statement, 'expiresAt'>, now = Date.now()): Message {
+    const body = Buffer.from(JSON.stringify({ ...statement, expiresAt: now + VALID_MS }));
     return { id: statement.id, label: sign(null, body, this.#key).toString('base64url'), body };
   }
 }
