@@ -18,9 +18,12 @@ export interface HostOptions extends ConnectionOptions {
 export interface Lease {
   connection: AgentConnection;
   capabilities: JsonObject;
-  /** While any lease is busy, even a retired process is left running. */
+  /** While any lease is busy or has a call under way, even a retired process is left running. */
   busy: boolean;
+  calls: number;
 }
+
+const isAtWork = ({ busy, calls }: Lease): boolean => busy || calls > 0;
 
 /** Keeps one agent process for all sessions: starts it on demand, backs off when it keeps dying, stops it when unused. */
 export class AgentHost {
@@ -51,7 +54,7 @@ export class AgentHost {
     if (wait > 0) await sleep(wait, undefined, { signal }).catch(() => {});
     if (signal.aborted) throw new AssentError('shutting_down', 'The daemon is stopping.');
     const connection = this.#connect();
-    const lease: Lease = { connection, capabilities: {}, busy: true };
+    const lease: Lease = { connection, capabilities: {}, busy: true, calls: 0 };
     this.#leases.get(connection)?.add(lease);
     lease.capabilities = this.capabilities = await connection.ready;
     return lease;
@@ -66,6 +69,16 @@ export class AgentHost {
     lease.busy = busy;
     // Not at once: the turn that has just ended would be reported as lost with its process.
     if (!busy) setImmediate(() => this.#stopIfUnused(lease.connection));
+  }
+
+  async holdDuring<Result>(lease: Lease, call: Promise<Result>): Promise<Result> {
+    lease.calls++;
+    try {
+      return await call;
+    } finally {
+      lease.calls--;
+      setImmediate(() => this.#stopIfUnused(lease.connection));
+    }
   }
 
   release(lease: Lease): void {
@@ -116,7 +129,7 @@ export class AgentHost {
   #stopIfUnused(connection: AgentConnection): void {
     const leases = this.#leases.get(connection);
     if (!leases || connection.failure) return;
-    const needed = connection === this.#current ? leases.size > 0 : [...leases].some((lease) => lease.busy);
+    const needed = connection === this.#current ? leases.size > 0 : [...leases].some(isAtWork);
     if (!needed) void connection.stop();
   }
 }

@@ -149,6 +149,7 @@ export class AgentSession {
   }
 
   #call(method: string, params: JsonObject, onResult?: (result: JsonObject) => void): Promise<JsonObject> {
-    return this.lease.connection.call(method, { sessionId: this.id, ...params }, onResult);
+    const { host, lease } = this;
+    return host.holdDuring(lease, lease.connection.call(method, { sessionId: this.id, ...params }, onResult));
   }
 }

@@ -3,7 +3,7 @@ import { connect } from './connect.ts';
 import { duration, printJson, printTable, remark } from './output.ts';
 
 export async function listNodes(options: TargetOptions & { json?: boolean }): Promise<void> {
-  const { nodes } = await (await connect(options)).listNodes();
+  const { nodes } = await connect(options).listNodes();
   const rows = nodes.map(({ name, up, lastSeenAt, agent, workspace }) => {
     const state = up ? 'up' : `down, last seen ${duration(Date.now() - Date.parse(lastSeenAt))} ago`;
     return [name, state, agent, workspace];

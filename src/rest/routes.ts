@@ -9,6 +9,7 @@ import { headerOf } from './gate.ts';
 import { readJson, sendJson } from './json.ts';
 import type { Exchange, HttpServer } from './server.ts';
 import { SseResponse } from './sse.ts';
+import { withPacedTurns } from './turn-pacing.ts';
 
 function hangUpSignal(response: ServerResponse): AbortSignal {
   const controller = new AbortController();
@@ -55,7 +56,9 @@ export function addRestRoutes(server: HttpServer, sessions: Sessions, prove?: Pr
     const caller = server.gate.callerOf(request);
     caller.hangUp = () => hangUpSignal(response);
     const result: unknown = await sessions.call(name, caller, await inputOf(exchange, operation));
-    if (operation.output === 'events') stream(response, result as Feed);
+    // Only the session client of `@qwen-code/sdk` sends `connectReason`.
+    const paces = exchange.parameters.connectReason !== undefined;
+    if (operation.output === 'events') stream(response, paces ? withPacedTurns(result as Feed) : (result as Feed));
     else if (operation.output) sendJson(response, operation.status ?? 200, result);
     else response.writeHead(204).end();
   }

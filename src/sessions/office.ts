@@ -34,7 +34,10 @@ export function officeOf(core: Core): Office {
       if (deviceId !== undefined) return;
       core.grants.revokeWhere(({ grantedBy }) => grantedBy.includes(name), by);
       core.store.sessions.deleteClientsOf(name);
-      for (const { clients } of core.registry.live) clients.removeWhere(({ person }) => person === name);
+      for (const { clients, prompts } of core.registry.live) {
+        clients.removeWhere(({ person }) => person === name);
+        prompts.dropQueuedOf(name);
+      }
     },
   };
 }

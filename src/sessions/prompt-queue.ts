@@ -95,6 +95,15 @@ export class PromptQueue {
     for (const turn of this.#turns.splice(0)) this.#announceEnd(turn, this.#errorEvent(turn, error));
   }
 
+  /** Ends this person's prompts that are still waiting. */
+  dropQueuedOf(person: string): void {
+    const error = new AssentError('unauthorized', `${person} was revoked before this prompt ran.`);
+    for (const turn of this.#turns.slice(1).filter(({ origin }) => origin.person === person)) {
+      this.#turns.splice(this.#turns.indexOf(turn), 1);
+      this.#announceEnd(turn, this.#errorEvent(turn, error));
+    }
+  }
+
   #checkSideRoutes(prompt: ContentBlock[]): void {
     this.core.guard.checkPrompt(prompt, this.session.agent.commands);
     this.core.guard.checkFiles(this.session.record.cwd);

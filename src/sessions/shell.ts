@@ -19,9 +19,13 @@ import type { Session } from './session.ts';
 const CUT_MARK = `\n[output cut at ${MAX_SHELL_OUTPUT_BYTES} bytes]\n`;
 const KILLED: Exit = { exitCode: null, signal: 'SIGKILL' };
 
-/** One pipe for both streams keeps their lines in the order in which they were written. */
-const withMergedOutput = (command: string): string =>
-  process.platform === 'win32' ? command : `exec 2>&1; ${command}`;
+const IS_POSIX = process.platform !== 'win32';
+
+/**
+ * The command waits for a line on stdin, which is sent once its group is watched: a daemon killed before that would
+ * leave it running. One pipe for both streams keeps their lines in the order in which they were written.
+ */
+const prepared = (command: string): string => (IS_POSIX ? `read _ || exit; exec 2>&1; ${command}` : command);
 
 /** Commands that the owner runs directly. They never go through the mediator, so the gate is all that guards them. */
 export class Shell {
@@ -120,9 +124,9 @@ class ShellRun {
     await this.core.store.journal.settled();
     if (this.#over) return this.#result;
     const options = { cwd: this.session.record.cwd, env: this.core.options.env, shell: true };
-    this.#group = new ProcessGroup(withMergedOutput(this.command), [], options);
+    this.#group = new ProcessGroup(prepared(this.command), [], options);
     const { stdin, stdout, stderr } = this.#group.child;
-    stdin.end();
+    stdin.end(IS_POSIX ? '\n' : '');
     for (const pipe of [stdout, stderr])
       pipe.setEncoding('utf8').on('data', (text) => this.#print(this.#mask.push(text)));
     const exit = await this.#group.exited;

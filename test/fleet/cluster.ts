@@ -54,7 +54,12 @@ export class Cluster {
   }
 
   connectAs(user: string, options: ConnectionOptions = {}): Promise<NatsConnection> {
-    return connect({ servers: this.ports.map((port) => `127.0.0.1:${port}`), user, pass: passwordOf(user), ...options });
+    return connect({
+      servers: this.ports.map((port) => `127.0.0.1:${port}`),
+      user,
+      pass: passwordOf(user),
+      ...options,
+    });
   }
 
   /** Starts the servers that are not running, and waits until JetStream can place a stream on all three. */
@@ -103,7 +108,9 @@ export class Cluster {
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  async #manage<Result>(task: (manager: Awaited<ReturnType<typeof jetstreamManager>>) => Promise<Result>): Promise<Result> {
+  async #manage<Result>(
+    task: (manager: Awaited<ReturnType<typeof jetstreamManager>>) => Promise<Result>,
+  ): Promise<Result> {
     for (let attempt = 1; ; attempt++) {
       let connection: NatsConnection | undefined;
       try {

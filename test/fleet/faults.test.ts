@@ -11,14 +11,19 @@ const fleet = useFleet();
 const ALLOW = { outcome: 'selected', optionId: 'allow' } as const;
 const LONG = 240_000;
 
-test('killing a hub and then a NATS server in mid-stream loses and repeats no event and no audit entry', { timeout: LONG }, async () => {
+test('killing a hub and then a NATS server in mid-stream loses and repeats no event and no audit entry', {
+  timeout: LONG,
+}, async () => {
   const { east, west, alpha } = await fleet.startAll({ policy: { rules: [{ command: 'ls', then: 'allow' }] } });
   // What a load balancer does: once a hub is gone, calls go to the other.
   let hub = east;
   const api = createClient({ url: '', token: HUB_TOKEN, fetch: (path, init) => fetch(hub.url + path, init) });
   const member = await Member.attach(api, { node: 'alpha' });
   const watcher = await member.watch(0);
-  const round = [{ stream: 100, perSecond: 1000 }, { ask: 'ls', times: 3 }];
+  const round = [
+    { stream: 100, perSecond: 1000 },
+    { ask: 'ls', times: 3 },
+  ];
   await member.prompt(...Array(120).fill(round).flat());
   const progress = (count: number) => expect.poll(() => watcher.events.length, PATIENTLY).toBeGreaterThan(count);
 
@@ -38,16 +43,27 @@ test('killing a hub and then a NATS server in mid-stream loses and repeats no ev
   await expect.poll(() => wholeTrail(west.api(), { node: 'alpha' }), PATIENTLY).toEqual(own);
   expect(await wholeTrail(west.api(), { node: 'alpha', order: 'desc', limit: 70 })).toEqual(own.toReversed());
   const merged = await wholeTrail(west.api(), { order: 'desc', limit: 70 });
-  expect(merged.filter(({ node }) => node === 'alpha').map(({ nodeSeq }) => nodeSeq)).toEqual(own.map(({ seq }) => seq).reverse());
+  expect(merged.filter(({ node }) => node === 'alpha').map(({ nodeSeq }) => nodeSeq)).toEqual(
+    own.map(({ seq }) => seq).reverse(),
+  );
 });
 
-test('with NATS down a node serves its own clients, a hub answers 503, and both catch up', { timeout: LONG }, async () => {
+test('with NATS down a node serves its own clients, a hub answers 503, and both catch up', {
+  timeout: LONG,
+}, async () => {
   const hub = await fleet.startHub();
   const node = await fleet.startNode('alpha');
   await hub.sees('alpha');
   await fleet.cluster().killAll();
 
-  await expect.poll(() => hub.api().listPending().catch((error) => error)).toMatchObject({ status: 503, code: 'fleet_unavailable' });
+  await expect
+    .poll(() =>
+      hub
+        .api()
+        .listPending()
+        .catch((error) => error),
+    )
+    .toMatchObject({ status: 503, code: 'fleet_unavailable' });
   const member = await Member.attach(node.api());
   const watcher = await member.watch();
   await member.vote(await member.raise(watcher), 'allow');
@@ -76,7 +92,10 @@ test('a dead node’s requests leave the inbox, and its audit trail outlives it'
   await expect(west.api().vote({ requestId, outcome: ALLOW })).rejects.toMatchObject({ code: 'node_unavailable' });
   const verified = await west.cli('audit', 'verify', '--node', 'beta', '--json');
   expect(JSON.parse(verified.stdout)).toEqual({ status: 'intact', head: { seq: own.length, hash: own.at(-1)?.hash } });
-  expect(await west.cli('audit', 'verify')).toMatchObject({ code: 0, stdout: expect.stringMatching(/alpha[\s\S]*beta[\s\S]*gamma/) });
+  expect(await west.cli('audit', 'verify')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/alpha[\s\S]*beta[\s\S]*gamma/),
+  });
 
   await beta.restart();
   await west.sees('alpha', 'beta', 'gamma');
@@ -94,19 +113,25 @@ test('a call whose answer is lost is repeated, and runs once', { timeout: LONG }
   const member = await Member.attach(hub.api());
 
   proxy.cutAt('"exitCode"');
-  const result = await hub.api().runShell({ sessionId: member.sessionId, command: 'echo ran >> log; echo done' }, member.as);
+  const result = await hub
+    .api()
+    .runShell({ sessionId: member.sessionId, command: 'echo ran >> log; echo done' }, member.as);
   expect(proxy.cuts).toBe(1);
   expect(result.output).toBe('done\n');
   expect(readFileSync(join(node.workspace, 'log'), 'utf8')).toBe('ran\n');
 });
 
-test('a wrong address, a wrong credential or a taken name stops the start and says why', { timeout: LONG }, async () => {
+test('a wrong address, a wrong credential or a taken name stops the start and says why', {
+  timeout: LONG,
+}, async () => {
   const cluster = fleet.cluster();
   const refusal = (name: string, nats: string) => fleet.startNode(name, { env: { ASSENT_NATS: nats } }).catch(String);
   const { port, close } = await startProxy(0);
   close();
   expect(await refusal('alpha', 'localhost')).toMatch(/--nats takes nats:\/\//);
-  expect(await refusal('alpha', `nats://127.0.0.1:${port}`)).toMatch(/Cannot join NATS at 127.0.0.1:\d+ .* Check the address/);
+  expect(await refusal('alpha', `nats://127.0.0.1:${port}`)).toMatch(
+    /Cannot join NATS at 127.0.0.1:\d+ .* Check the address/,
+  );
   const wrongPassword = await refusal('alpha', cluster.urlFor('alpha').replaceAll('secret-of', 'guessed'));
   expect(wrongPassword).toMatch(/Check the user and password/);
   expect(wrongPassword).not.toContain('guessed');
@@ -120,5 +145,7 @@ test('a wrong address, a wrong credential or a taken name stops the start and sa
   expect(await refusal('alpha', cluster.urlFor('alpha'))).toMatch(/"alpha" is already running/);
   await expect.poll(() => wholeTrail(hub.api(), { node: 'alpha' })).not.toEqual([]);
   await first.stop();
-  expect(await refusal('alpha', cluster.urlFor('alpha'))).toMatch(/holds the audit trail of another node named "alpha"/);
+  expect(await refusal('alpha', cluster.urlFor('alpha'))).toMatch(
+    /holds the audit trail of another node named "alpha"/,
+  );
 });

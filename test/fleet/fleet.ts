@@ -4,7 +4,14 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, expect, onTestFinished } from 'vitest';
 import { type AssentClient, type AuditEntry, createClient, type Input } from '../../src/sdk/index.ts';
-import { type CliResult, type DaemonOptions, runCli, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
+import {
+  type CliResult,
+  type DaemonOptions,
+  runCli,
+  scratchHome,
+  startDaemon,
+  type TestDaemon,
+} from '../support/daemon.ts';
 import { CLI } from '../support/paths.ts';
 import { Cluster } from './cluster.ts';
 
@@ -88,7 +95,11 @@ export function useFleet() {
   const startHub = (options?: ConstructorParameters<typeof TestHub>[1]): Promise<TestHub> =>
     new TestHub(cluster.urlFor('hub'), options).listening();
   const startNode = (name: string, options: DaemonOptions = {}): Promise<TestDaemon> =>
-    startDaemon({ ...options, flags: ['--node', name, ...(options.flags ?? [])], env: { ASSENT_NATS: cluster.urlFor(name), ...options.env } });
+    startDaemon({
+      ...options,
+      flags: ['--node', name, ...(options.flags ?? [])],
+      env: { ASSENT_NATS: cluster.urlFor(name), ...options.env },
+    });
 
   /** Two hubs and three nodes. */
   async function startAll(options: DaemonOptions = {}) {

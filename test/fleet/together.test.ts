@@ -33,7 +33,9 @@ test('two people on different hubs complete a quorum on one node', async () => {
   await expect(bo.vote({ requestId, outcome: ALLOW })).rejects.toMatchObject({ code: 'permission_already_resolved' });
 
   const decisions = () => wholeTrail(west.api(), { type: 'decision', person: 'ana' });
-  await expect.poll(decisions).toMatchObject([{ node: 'beta', requestId, votes: [{ person: 'ana' }, { person: 'bo' }] }]);
+  await expect
+    .poll(decisions)
+    .toMatchObject([{ node: 'beta', requestId, votes: [{ person: 'ana' }, { person: 'bo' }] }]);
   expect(await wholeTrail(east.api(), { node: 'hub' })).toMatchObject([{ name: 'ana' }, { name: 'bo' }]);
 });
 
@@ -41,7 +43,8 @@ test('one inbox and one list hold the sessions of all nodes, and clients of both
   const { east, west, gamma } = await fleet.startAll();
   const [one, other] = [await Member.attach(east.api()), await Member.attach(west.api())];
   expect(other.sessionId).toBe(one.sessionId);
-  for (const node of NODES) await (await Member.attach(east.api(), { node, sessionScope: 'thread' })).prompt({ ask: node });
+  for (const node of NODES)
+    await (await Member.attach(east.api(), { node, sessionScope: 'thread' })).prompt({ ask: node });
   await west.api().createSession({ cwd: gamma.workspace, sessionScope: 'thread' });
 
   const asked = async () => (await west.api().listPending()).pending.map(({ toolCall }) => toolCall.title).sort();
@@ -117,7 +120,9 @@ test('two hubs send one webhook, and the other takes over when the sender dies',
   onTestFinished(() => void receiver.close());
   await new Promise((resolve) => receiver.once('listening', resolve));
   const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`;
-  const settings = { notifications: { webhooks: [{ url, secret: `whsec_${Buffer.alloc(32, 7).toString('base64')}` }] } };
+  const settings = {
+    notifications: { webhooks: [{ url, secret: `whsec_${Buffer.alloc(32, 7).toString('base64')}` }] },
+  };
   const east = await fleet.startHub({ settings });
   await fleet.startNode('alpha');
   await east.sees('alpha');

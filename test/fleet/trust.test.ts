@@ -52,7 +52,9 @@ test('what a node may publish cannot be turned on the people or on another nodeâ
   await expect.poll(async () => (await hub.api().listPending()).pending.length).toBe(1);
   const manager = await jetstreamManager(await connectAs('hub'));
   const ledgerBefore = await manager.streams.getMessage('KV_assent_people', { last_by_subj: LEDGER });
-  const listing = await manager.streams.getMessage(DIRECTORY_STREAM, { last_by_subj: from('alpha', 'session', member.sessionId) });
+  const listing = await manager.streams.getMessage(DIRECTORY_STREAM, {
+    last_by_subj: from('alpha', 'session', member.sessionId),
+  });
 
   const beta = await connectAs('beta');
   const rollUp = headers();
@@ -89,7 +91,8 @@ test('a node is sent no credential, nor the hash of one', async () => {
 
   expect(JSON.stringify((await watcher.report()).env)).not.toContain('secret-of-alpha');
   expect(proxy.delivered).toContain('"name":"vote"');
-  for (const secret of [token, HUB_TOKEN]) for (const form of [secret, digest(secret)]) expect(proxy.delivered).not.toContain(form);
+  for (const secret of [token, HUB_TOKEN])
+    for (const form of [secret, digest(secret)]) expect(proxy.delivered).not.toContain(form);
 });
 
 test('a node acts only on a fresh statement that the fleet signed for that very call to it', async () => {
@@ -99,13 +102,19 @@ test('a node acts only on a fresh statement that the fleet signed for that very 
   await hub.api().capabilities();
   const connection = await connectAs('hub');
   const manager = await jetstreamManager(connection);
-  const { signingKey } = (await manager.streams.getMessage('KV_assent_people', { last_by_subj: LEDGER }))?.json() as { signingKey: string };
+  const ledger = await manager.streams.getMessage('KV_assent_people', { last_by_subj: LEDGER });
+  const signingKey = ledger?.json<{ signingKey: string }>().signingKey ?? '';
   const beats = connection.subscribe(from('alpha', 'beat'), { max: 1 })[Symbol.asyncIterator]();
   const { instance } = (await beats.next()).value.json();
   const replies = connection.subscribe(from('alpha', 'reply', 'test'))[Symbol.asyncIterator]();
 
   async function answerTo({ key = signingKey, ageMs = 0, envelopeId = undefined as string | undefined, ...changes }) {
-    const order = { kind: 'operation', name: 'whoAmI', caller: { deviceId: 'hub-token', address: '' }, input: {} } as never;
+    const order = {
+      kind: 'operation',
+      name: 'whoAmI',
+      caller: { deviceId: 'hub-token', address: '' },
+      input: {},
+    } as never;
     const statement = { id: randomUUID(), node: 'alpha', instance, order, ...changes };
     const { id, label, body } = new Signer(key).sign(statement, Date.now() - ageMs);
     connection.publish(to('alpha', instance, 'test'), `${envelopeId ?? id} ${label} 0 ${body.length}\n${body}`);

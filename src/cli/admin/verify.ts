@@ -1,3 +1,6 @@
+import { HUB_CHAIN } from '../../fleet/subjects.ts';
+import type { ListAudit } from '../../protocol/audit-export.ts';
+import { AssentError } from '../../protocol/errors.ts';
 import { type Damage, type RecordedHead, type Verification, verifyChain } from '../../store/audit-chain.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { connect } from '../connect.ts';
@@ -47,12 +50,37 @@ function report(result: Verification, recorded: RecordedHead | undefined): void 
   }
 }
 
+/** Each node has a chain of its own, and so have the hubs. */
+async function verifyFleet(list: ListAudit, nodes: string[], { head, json }: VerifyOptions): Promise<void> {
+  if (head) throw new AssentError('invalid_request', 'A head belongs to one chain. Say whose with --node.');
+  const results: Record<string, Verification> = {};
+  for (const node of [...nodes, HUB_CHAIN]) {
+    results[node] = await verifyChain(entriesInDaemon(list, node));
+    if (json) continue;
+    print(`--node ${node}`, 'bold');
+    report(results[node], undefined);
+  }
+  if (json) printJson({ nodes: results });
+  const statuses = Object.values(results).map(({ status }) => status);
+  process.exitCode =
+    EXIT_CODES[(['broken', 'intact'] as const).find((status) => statuses.includes(status)) ?? 'unverifiable'];
+}
+
+async function verifyOne(
+  entries: AsyncIterable<unknown> | Iterable<unknown>,
+  { head, json }: VerifyOptions,
+): Promise<void> {
+  const result = await verifyChain(entries, head);
+  if (json) printJson(result);
+  else report(result, head);
+  process.exitCode = EXIT_CODES[result.status];
+}
+
 export async function verify(file: string | undefined, options: VerifyOptions): Promise<void> {
   const path = file ?? (options.node === undefined ? localStore(options) : undefined);
-  const entries =
-    path === undefined ? entriesInDaemon(connect(options).listAudit, options.node) : await entriesInFile(path);
-  const result = await verifyChain(entries, options.head);
-  if (options.json) printJson(result);
-  else report(result, options.head);
-  process.exitCode = EXIT_CODES[result.status];
+  if (path !== undefined) return verifyOne(await entriesInFile(path), options);
+  const { listAudit, listNodes } = connect(options);
+  const nodes = options.node === undefined ? (await listNodes()).nodes.map(({ name }) => name) : [];
+  if (nodes.length > 0) return verifyFleet(listAudit, nodes, options);
+  return verifyOne(entriesInDaemon(listAudit, options.node), options);
 }

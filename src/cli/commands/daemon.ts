@@ -68,7 +68,7 @@ export function addDaemonCommands(program: Command): void {
   program
     .command('demo')
     .description('Try Assent on a scratch folder, with a bundled agent that needs no key.')
-    .option('--port <n>', 'the port to listen on (default: any free one)', wholeNumber)
+    .option('--port <n>', 'the port to listen on (default: 4170, or any free one if that is taken)', wholeNumber)
     .action(async (options: { port?: number }) => {
       const { runDemo } = await import('../../demo/run.ts');
       await runDemo(options);

@@ -15,7 +15,7 @@ import { Directory } from './directory.ts';
 import { HUB_OWNER_DEVICE, Ledger } from './ledger.ts';
 import { Line } from './line.ts';
 import { type KnownNode, Nodes } from './nodes.ts';
-import { openStorage, type Storage } from './storage.ts';
+import { openStorage, persisting, type Storage } from './storage.ts';
 
 /** Longer than JetStream takes to choose a new leader. Past it, a hub no longer trusts its copies. */
 const MAX_STALENESS_MS = 20_000;
@@ -125,7 +125,7 @@ export class Fleet {
   async #start(): Promise<void> {
     const { directory, ledger, nodes, line, signal, log } = this;
     const everyNodeHasBeaten = sleep(1.5 * BEAT_MS);
-    while (directory.confirmedAt === 0) await directory.sync();
+    while (directory.confirmedAt === 0) await persisting(() => directory.sync());
     if (nodes.all.some(({ up }) => !up)) await everyNodeHasBeaten;
 
     const loop = { signal, log, everyMs: BEAT_MS };

@@ -12,6 +12,7 @@ import type { DeviceRecord, InvitationRecord, PersonRecord } from '../../store/p
 import { isConflict, type Nats } from '../connection.ts';
 import { newSigningKey } from '../statement.ts';
 import { PEOPLE_CHANGED } from '../subjects.ts';
+import { persisting } from './storage.ts';
 
 const KEY = 'ledger';
 /** What NATS takes in one message by default, less room for headers: some 3,000 devices. */
@@ -71,8 +72,10 @@ export class Ledger {
   static async open(nats: Nats, bucket: KV, onError: (error: unknown) => void): Promise<Ledger> {
     const ledger = new Ledger(nats, bucket);
     nats.subscribe(PEOPLE_CHANGED, () => void ledger.sync().catch(onError), onError);
-    await ledger.sync();
-    if (ledger.revision === 0) await ledger.change(() => {});
+    await persisting(async () => {
+      await ledger.sync();
+      if (ledger.revision === 0) await ledger.change(() => {});
+    });
     return ledger;
   }
 

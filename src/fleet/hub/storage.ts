@@ -1,10 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type JetStreamManager, jetstreamManager, type StreamConfig } from '@nats-io/jetstream';
 import { type KV, Kvm } from '@nats-io/kv';
+import { PermissionViolationError } from '@nats-io/transport-node';
 import { AssentError, messageOf } from '../../protocol/errors.ts';
 import type { Nats } from '../connection.ts';
 import { AUDIT_STREAM, DIRECTORY_STREAM, from, PEOPLE_BUCKET } from '../subjects.ts';
 
 const TIMEOUT_MS = 3000;
+const MAX_ATTEMPTS = 6;
+const RETRY_MS = 500;
 
 /**
  * Plain streams, not key-value buckets: a bucket honours the roll-up header, with which any node that may write one key
@@ -28,21 +32,34 @@ export interface Storage {
   openBucket(name: string, ttl?: number): Promise<KV>;
 }
 
+/** When two hubs create the same stream at the same moment, NATS answers only one of them. */
+export async function persisting<Result>(step: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await step();
+    } catch (error) {
+      if (attempt < MAX_ATTEMPTS && !((error as Error).cause instanceof PermissionViolationError))
+        await sleep(RETRY_MS);
+      else {
+        const fix = 'A hub needs the NATS user `hub`, JetStream, and one server or at least three.';
+        throw new AssentError('fleet_unavailable', `Cannot use JetStream (${messageOf(error)}). ${fix}`);
+      }
+    }
+  }
+}
+
 /** Creates what the fleet keeps in JetStream, unless an earlier hub has. */
 export async function openStorage({ connection }: Nats): Promise<Storage> {
   const replicas = connection.info?.cluster ? 3 : 1;
-  try {
-    const manager = await jetstreamManager(connection, { timeout: TIMEOUT_MS });
-    const existing = await manager.streams.names().next();
-    for (const config of STREAMS) {
+  const manager = await persisting(() => jetstreamManager(connection, { timeout: TIMEOUT_MS }));
+  for (const config of STREAMS) {
+    await persisting(async () => {
+      const existing = await manager.streams.names().next();
       if (!existing.includes(config.name)) await manager.streams.add({ ...config, num_replicas: replicas });
-    }
-    // Without direct reads, each answer comes from the leader and is never stale.
-    const openBucket: Storage['openBucket'] = (name, ttl = 0) =>
-      new Kvm(manager.jetstream()).create(name, { replicas, ttl, allow_direct: false });
-    return { manager, bucket: await openBucket(PEOPLE_BUCKET), openBucket };
-  } catch (error) {
-    const fix = 'A hub needs the NATS user `hub`, JetStream, and one server or at least three.';
-    throw new AssentError('fleet_unavailable', `Cannot use JetStream (${messageOf(error)}). ${fix}`);
+    });
   }
+  // Without direct reads, each answer comes from the leader and is never stale.
+  const openBucket: Storage['openBucket'] = (name, ttl = 0) =>
+    persisting(() => new Kvm(manager.jetstream()).create(name, { replicas, ttl, allow_direct: false }));
+  return { manager, bucket: await openBucket(PEOPLE_BUCKET), openBucket };
 }
