@@ -40,6 +40,20 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
+// The package's command. It hands all but the plain listings to cli.js.
+const toCli = (bundler) =>
+  bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: './cli.js', external: true }));
+await build({
+  entryPoints: ['src/cli/launch.ts'],
+  outfile: 'dist/assent.cjs',
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  target: 'node20',
+  plugins: [{ name: 'cli', setup: toCli }],
+  banner: { js: '#!/usr/bin/env node' },
+});
+
 // On its own, so that it shares no chunk with code for Node.
 const sdk = await build({
   entryPoints: ['src/sdk/index.ts'],
@@ -49,7 +63,7 @@ const sdk = await build({
   metafile: true,
 });
 
-chmodSync('dist/cli.js', 0o755);
+for (const command of ['dist/cli.js', 'dist/assent.cjs']) chmodSync(command, 0o755);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(metafile, sdk.metafile, ...(await buildConsole())));
 if (!process.argv.includes('--no-types'))
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });

@@ -2,17 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import { AgentConnection, type ConnectionOptions } from './connection.ts';
-import { prepareLaunch } from './launch.ts';
+import { type LaunchPlace, prepareLaunch } from './launch.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 10_000;
 /** A process that lived this long was not part of a crash loop. */
 const STABLE_MS = 30_000;
 
-export interface HostOptions extends ConnectionOptions {
-  env: NodeJS.ProcessEnv;
-  lockDir: string;
-}
+export type HostOptions = ConnectionOptions & LaunchPlace;
 
 /** A session's hold on a process. The process stops when the last one is released. */
 export interface Lease {
@@ -108,8 +105,7 @@ export class AgentHost {
 
   #connect(): AgentConnection {
     if (this.#current && this.alive) return this.#current;
-    const { agent, lockDir, env } = this.options;
-    const connection = new AgentConnection(prepareLaunch(agent, { lockDir, env }), this.options);
+    const connection = new AgentConnection(prepareLaunch(this.options.agent, this.options), this.options);
     const startedAt = Date.now();
     this.totals.agentStarts++;
     if (this.#current?.crashed) this.options.log('info', 'The agent is being started again.');

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:
 import { basename, dirname, join, resolve } from 'node:path';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import { isInside } from '../sessions/paths.ts';
-import { defaultSettingsFile, defaultStateDir, STATE_FILES } from './locations.ts';
+import { configFolder, defaultSettingsFile, defaultStateDir, STATE_FILES, stateRoot } from './locations.ts';
 import type { ServeOptions } from './options.ts';
 import { parseSettings, type Settings } from './settings.ts';
 import { isAbsent, readSettingsFile } from './settings-file.ts';
@@ -12,6 +12,8 @@ export interface Places {
   stateDir: string;
   lockDir: string;
   settingsFile: string;
+  /** Where secrets are kept: this daemon's, those of the user's other daemons, and the command line's logins. */
+  privatePaths: string[];
 }
 
 /** Resolves links as far as the path exists. */
@@ -50,7 +52,10 @@ export function placesFor({ workspace: given = '.', stateDir, lockDir, settings,
   requireOutside(workspace, places.stateDir, 'The state folder', '--state-dir');
   requireOutside(workspace, places.lockDir, 'The lock folder', '--lock-dir');
   requireOutside(workspace, places.settingsFile, 'The settings file', '--settings');
-  return places;
+  const paths = [stateRoot(env), configFolder(env), places.stateDir, places.settingsFile].map(realPathOf);
+  const narrow = [...new Set(paths)].filter((path) => !isInside(path, workspace));
+  const privatePaths = narrow.filter((path) => !narrow.some((other) => other !== path && isInside(other, path)));
+  return { ...places, privatePaths };
 }
 
 export function createStateDir(stateDir: string): void {

@@ -66,7 +66,7 @@ async function joinFleet(
 }
 
 async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daemon, 'close'>> {
-  const { workspace, stateDir, lockDir, settingsFile } = placesFor(options);
+  const { workspace, stateDir, lockDir, settingsFile, privatePaths } = placesFor(options);
   const source = new SettingsSource(settingsFile, options);
   const settings = source.read((message) => (options.log ?? stderrLog)('warn', message));
   const network = await networkFor(options);
@@ -90,6 +90,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
     workspace,
     env: childEnv(options.env ?? process.env, (value) => value === token || mask.text(value) !== value),
     lockDir,
+    privatePaths,
     ownerToken: token,
     enableShell: options.enableSessionShell === true,
     baseUrl: () => network.publicUrl ?? url,

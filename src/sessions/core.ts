@@ -17,7 +17,7 @@ import { Registry } from './registry.ts';
 import type { SessionSettings } from './settings.ts';
 import { Shell } from './shell.ts';
 
-export interface CoreOptions extends Pick<HostOptions, 'agent' | 'workspace' | 'env' | 'lockDir'> {
+export interface CoreOptions extends Pick<HostOptions, 'agent' | 'workspace' | 'env' | 'lockDir' | 'privatePaths'> {
   store: Store;
   settings: SessionSettings;
   /** Throws if the settings are not valid. */
@@ -52,7 +52,7 @@ export class Core {
   readonly shell: Shell;
 
   constructor(readonly options: CoreOptions) {
-    const { store, settings, log, mask, agent, workspace, env, lockDir } = options;
+    const { store, settings, log, mask, agent, workspace, env, lockDir, privatePaths } = options;
     this.settings = settings;
     this.store = store;
     this.log = log;
@@ -64,6 +64,7 @@ export class Core {
       workspace,
       env,
       lockDir,
+      privatePaths,
       log,
       callTimeoutMs,
       redact: (text) => mask.text(text),

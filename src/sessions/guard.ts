@@ -1,16 +1,10 @@
 import { findLoopholes } from '../agent/loopholes.ts';
-import { type ContentBlock, textOf } from '../protocol/acp.ts';
+import type { ContentBlock } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import type { PermissionOption } from '../protocol/permissions.ts';
 import type { Core } from './core.ts';
 import type { Caller } from './interface.ts';
-
-/** `/name …` is a command, and `/src/a.ts is broken` is not, unless the agent has announced one by that name. */
-function commandIn(text: string, announced: ReadonlySet<string>, otherPrefix: string | undefined): string | undefined {
-  const [, prefix, name] = /^[\s\u0085]*([^\s\u0085])\s*(\S+)/.exec(text) ?? [];
-  if (name === undefined || (prefix !== '/' && prefix !== otherPrefix)) return undefined;
-  return !name.includes('/') || announced.has(name) ? name : undefined;
-}
+import { checkCommands, checkLinks } from './prompt-checks.ts';
 
 /** Closes the side routes: the ways in which a client could get an action past the policy without a vote. */
 export class Guard {
@@ -52,22 +46,19 @@ export class Guard {
     throw new AssentError('mode_forbidden', message, { configId });
   }
 
-  /** Agents differ in whether they look at the first block, the last, or all of them joined. */
-  checkPrompt(prompt: readonly ContentBlock[], announced: ReadonlySet<string>): void {
+  checkPrompt(prompt: readonly ContentBlock[], announced: ReadonlySet<string>, cwd: string): void {
     if (!this.guarded) return;
+    const { agent, workspace } = this.core.options;
     const allowed = this.core.settings.agent.allowedCommands.map((name) => name.replace(/^\//, ''));
-    for (const text of [textOf(prompt), ...prompt.map((block) => block.text ?? '')]) {
-      const command = commandIn(text, announced, this.core.options.agent.preset?.otherCommandPrefix)?.slice(0, 100);
-      if (command === undefined || allowed.includes(command)) continue;
-      const message = `The command /${command} could switch asking off. To allow it, list it in agent.allowedCommands.`;
-      throw new AssentError('command_forbidden', message, { command, allowed });
-    }
+    checkCommands(prompt, { allowed, announced, otherPrefix: agent.preset?.otherCommandPrefix });
+    checkLinks(prompt, workspace, cwd);
   }
 
   /** Refuses to let the agent work where a file of its own would silence its requests. */
   checkFiles(cwd: string): void {
-    const { agent, workspace, env } = this.core.options;
-    const loopholes = this.guarded && agent.preset ? findLoopholes(agent.preset, { workspace, cwd, env }) : [];
+    const { agent, workspace, env, privatePaths } = this.core.options;
+    const loopholes =
+      this.guarded && agent.preset ? findLoopholes(agent.preset, { workspace, cwd, env, privatePaths }) : [];
     if (loopholes.length === 0) return;
     const findings = loopholes.map(({ file, problem }) => `${file}: ${problem}`).join('; ');
     const message = `The agent could act without asking. Remove the cause and try again. ${findings}`;

@@ -105,7 +105,7 @@ export class PromptQueue {
   }
 
   #checkSideRoutes(prompt: ContentBlock[]): void {
-    this.core.guard.checkPrompt(prompt, this.session.agent.commands);
+    this.core.guard.checkPrompt(prompt, this.session.agent.commands, this.session.record.cwd);
     this.core.guard.checkFiles(this.session.record.cwd);
   }
 

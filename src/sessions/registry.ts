@@ -19,6 +19,8 @@ export class Registry {
   readonly #live = new Map<string, Session>();
   /** By folder. It holds the promise, so that clients who arrive together share one start. */
   readonly #sharedStarts = new Map<string, Promise<Session>>();
+  /** These have no client yet, but are not unused: their founder attaches once they are stored. */
+  readonly #founding = new Set<Session>();
 
   constructor(private readonly core: Core) {}
 
@@ -94,7 +96,8 @@ export class Registry {
       this.#live.delete(session.id);
       throw error;
     }
-    await this.core.store.journal.settled();
+    this.#founding.add(session);
+    await this.core.store.journal.settled().finally(() => this.#founding.delete(session));
     return session;
   }
 
@@ -130,9 +133,9 @@ export class Registry {
     if (limit === 0 || this.#live.size <= limit) return;
     const engaged = this.live.filter(({ agent }) => agent.engaged);
     if (engaged.length < limit) return;
-    const unused = engaged.find(
-      ({ isWorking, clients, log }) => !isWorking && clients.all.length + log.readers.size === 0,
-    );
+    const unused = engaged
+      .filter((session) => !this.#founding.has(session))
+      .find(({ isWorking, clients, log }) => !isWorking && clients.all.length + log.readers.size === 0);
     if (unused) unused.agent.release();
     else {
       const message = `${limit} sessions are open. Close one, or raise --max-sessions.`;

@@ -6,7 +6,8 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Quirks, Step } from './steps.ts';
 
-const quirks: Quirks = JSON.parse(process.argv[2] ?? '{}');
+// `qwen serve` passes flags of its own.
+const quirks: Quirks = process.argv[2]?.startsWith('{') ? JSON.parse(process.argv[2]) : {};
 const OPTIONS = [
   { optionId: 'allow', name: 'Allow', kind: 'allow_once' },
   { optionId: 'always', name: 'Always allow', kind: 'allow_always' },
