@@ -83,7 +83,8 @@ export class LiveSession extends Observable {
     const { type } = event;
     this.view.apply(event);
     this.#events.push(event);
-    this.closed = this.view.closed;
+    if (type === 'session_closed') this.closed = true;
+    if (type === 'state_resync_required') this.#epoch = undefined;
     // A session takes its name from its first prompt.
     const mayBeNamed = type === 'turn_complete' && !this.status?.displayName;
     if (mayBeNamed || type === 'approval_mode_changed' || type === 'model_switched') {
