@@ -96,14 +96,14 @@ test('the audit trail can be searched and exported', async () => {
   const page = await join(daemon, 'ana');
   await daemon.addPerson('bo');
   await visit(page, 'audit');
-  await see(page, 'bo, as approver');
+  await see(page, 'bo as approver');
   await page.getByLabel('Person').fill('ana');
   await button(page, 'Search').click();
-  await expect.poll(() => page.locator('.entry b').allInnerTexts()).toEqual(['Paired']);
+  await expect.poll(() => page.locator('.entry b').allInnerTexts()).toEqual(['Paired', 'Invited']);
   const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Export CSV').click()]);
   const rows = readFileSync(await download.path(), 'utf8').trim().split('\n');
-  expect(rows).toHaveLength(2);
-  expect(rows[1]).toContain('paired');
+  expect(rows).toHaveLength(3);
+  expect(rows[2]).toContain('paired');
 });
 
 test('in the demo, two people approve an edit and a command', async () => {

@@ -112,7 +112,7 @@ test('the screens that show requests', async () => {
 
 test('the other screens', async () => {
   const { page } = await busyDaemon();
-  const screens = { sessions: 'Fix the flaky upload', audit: 'Grant made', grants: 'npm test', settings: 'Workspace' };
+  const screens = { sessions: 'Fix the flaky upload', audit: 'asks for a grant', grants: 'npm test', settings: 'Workspace' };
   for (const [route, landmark] of Object.entries(screens)) {
     await visit(page, route);
     await see(page, landmark);

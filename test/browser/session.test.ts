@@ -95,7 +95,7 @@ test('a session of 100,000 events opens at its end, stays small, and pages backw
   const { sessionId } = owner;
   const rounds = Array.from({ length: 5000 }, (_, round) => [
     { stream: 19 },
-    { update: { sessionUpdate: 'tool_call', toolCallId: `${round}`, kind: 'read', title: `Step ${round}.` } },
+    { update: { sessionUpdate: 'tool_call', toolCallId: `${round}`, kind: 'read', status: 'completed', title: `Step ${round}.` } },
   ]);
   await owner.prompt(...rounds.flat());
   const status = () => daemon.api().sessionStatus({ sessionId });

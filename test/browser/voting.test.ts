@@ -81,6 +81,8 @@ test('someone who was offline cannot vote meanwhile, and learns what they missed
   await see(bo, 'make first');
   for (const page of [bo, viewer]) {
     await page.context().setOffline(true);
+    // The emulation refuses new connections, but leaves open ones alone.
+    await page.evaluate(() => window.stop());
     await see(page, 'Reconnecting');
   }
   expect(await button(bo, 'Allow').isDisabled()).toBe(true);

@@ -1,13 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { isObject } from '../../protocol/acp.ts';
-import { describeOutcome } from '../../protocol/explain.ts';
-import { headlineOf } from '../../protocol/tool-call.ts';
+import { describeEntry } from '../../protocol/audit-text.ts';
 import type { AuditEntry } from '../../sdk/index.ts';
 import { useAccount } from '../state/account.ts';
 import { fetchRoute } from '../state/credential.ts';
 import { submitting, useAction, useQuery } from '../state/hooks.ts';
-import { decisionIn } from '../state/outcome.ts';
 import { Empty, Field, Fold, optionsOf, Page, Pager, Problem, Time } from '../ui/parts.tsx';
 import { Block, line } from '../ui/text.tsx';
 
@@ -51,23 +48,16 @@ function filterIn(fields: FormData): Filter {
   );
 }
 
-function subjectOf(entry: AuditEntry): unknown {
-  const { type, toolCall, title, command, question, name, role, label, next, reason, comment, policy } = entry;
-  if (type === 'decision') return `${line(title ?? 'A request')}: ${describeOutcome(decisionIn(entry))}`;
-  if (isObject(toolCall)) return headlineOf(toolCall);
-  if (isObject(policy)) return policy.permissionStrategy;
-  if (type === 'invited') return `${name}, as ${role}`;
-  return title ?? command ?? question ?? name ?? label ?? next ?? reason ?? comment ?? '';
-}
-
-function Entry({ entry }: { entry: AuditEntry }): VNode {
+function Entry({ entry, subjects }: { entry: AuditEntry; subjects: Record<string, string> | undefined }): VNode {
+  const { subject, details } = describeEntry(entry, subjects);
   const { at, type, person, outcome, requestId, sessionId } = entry;
   const summary = (
     <>
       <Time at={at} />
       <b>{TYPES[type]}</b>
       <span class="who">{person}</span>
-      <span class="headline muted">{line(subjectOf(entry))}</span>
+      <span class="headline">
+{subject && <code>{line(subject)} </code>}<span class="muted">{line(details)}</span></span>
       {outcome && <span class={`tag ${TONES[outcome]}`}>{outcome}</span>}
     </>
   );
@@ -126,7 +116,7 @@ export function AuditPage(): VNode {
   const { api, headers } = useAccount();
   const [{ filter, cursor }, setQuery] = useState<{ filter: Filter; cursor?: number | undefined }>({ filter: {} });
   const { data, error } = useQuery(
-    () => api.listAudit({ ...filter, order: 'desc', limit: PAGE_SIZE, cursor }),
+    () => api.listAudit({ ...filter, order: 'desc', limit: PAGE_SIZE, cursor, subjects: true }),
     [filter, cursor],
   );
   const { data: { nodes } = { nodes: [] } } = useQuery(() => api.listNodes(), []);
@@ -160,7 +150,7 @@ export function AuditPage(): VNode {
       {data?.entries.length === 0 && <Empty icon="audit" title="No entries match" />}
       <ul class="card rows" aria-label="Entries">
         {data?.entries.map((entry) => (
-          <Entry key={entry.hash} entry={entry} />
+          <Entry key={entry.hash} entry={entry} subjects={data.subjects} />
         ))}
       </ul>
       <Pager cursor={cursor} next={data?.nextCursor} onMove={(next) => setQuery({ filter, cursor: next })} />

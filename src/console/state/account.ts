@@ -53,8 +53,7 @@ export class Account extends Observable {
 
   static async open(headers: Headers): Promise<Account> {
     const api = createClient({ url: '', headers });
-    const me = await api.whoAmI();
-    return new Account(api, headers, me, await api.capabilities());
+    return new Account(api, headers, ...(await Promise.all([api.whoAmI(), api.capabilities()])));
   }
 
   get online(): boolean {

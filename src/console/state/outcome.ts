@@ -4,7 +4,7 @@ import type { AssentClient, AuditEntry, Decision } from '../../sdk/index.ts';
 const RECENT_EVENTS = 500;
 
 /** A `decision` entry of the audit trail, as the event that announced it. */
-export function decisionIn(entry: AuditEntry): Decision {
+function decisionIn(entry: AuditEntry): Decision {
   const { optionId, outcome: effect, person: decidedBy, votes = [] } = entry;
   const outcome = typeof optionId === 'string' ? { outcome: 'selected', optionId } : { outcome: 'cancelled' };
   return { ...entry, votes, outcome, effect, decidedBy } as unknown as Decision;
