@@ -19,15 +19,19 @@ export function addConsole(server: HttpServer, sessions: Sessions): void {
     throw new AssentError('origin_forbidden', 'Only the console may use this route. Other clients use POST /pair.');
   }
 
-  function isSignedIn(request: IncomingMessage): boolean {
+  /** Whom the cookie that the browser already has stands for, if anyone. */
+  function signedIn(request: IncomingMessage): Caller | undefined {
     const token = gate.cookieOf(request);
     try {
-      return token !== undefined && gate.callerOf(request, token).principal.role !== 'invitee';
+      return token === undefined ? undefined : gate.callerOf(request, token);
     } catch (error) {
-      if (error instanceof AssentError && error.status < 500) return false;
+      if (error instanceof AssentError && error.status < 500) return undefined;
       throw error;
     }
   }
+
+  const signOut = (caller: Caller): Promise<void> =>
+    sessions.call('revokeDevice', caller, { name: caller.principal.person, deviceId: caller.principal.deviceId });
 
   /** The owner's token stands for an invitation, so that the browser gets a device of its own that can be revoked. */
   async function asInvitee(request: IncomingMessage, caller: Caller): Promise<Caller> {
@@ -44,16 +48,16 @@ export function addConsole(server: HttpServer, sessions: Sessions): void {
     const body = await readJson(request);
     const { device, replace } = isObject(body) ? body : {};
     const name = caller.principal.person;
-    if (replace !== true && isSignedIn(request)) return sendJson(response, 200, { name } satisfies Pairing);
+    const previous = signedIn(request);
+    if (previous && replace !== true) return sendJson(response, 200, { name } satisfies Pairing);
     const { token } = await sessions.call('pair', await asInvitee(request, caller), { device });
+    if (previous) await signOut(previous);
     const { cookie, key } = sealCookie(request, token);
     sendJson(response, 201, { name, key } satisfies Pairing, { 'set-cookie': cookie });
   });
 
   server.route(`DELETE ${CONSOLE_SESSION_PATH}`, async ({ request, response }) => {
-    const caller = callerInConsole(request);
-    const { person: name, deviceId } = caller.principal;
-    await sessions.call('revokeDevice', caller, { name, deviceId });
+    await signOut(callerInConsole(request));
     response.writeHead(204, { 'set-cookie': expiredCookie(request) }).end();
   });
 

@@ -52,10 +52,12 @@ export async function join(
 export const see = (scope: Page | Locator, text: string | RegExp): Promise<void> =>
   scope.getByText(text).first().waitFor();
 
-export const button = (scope: Page | Locator, name: string): Locator => scope.getByRole('button', { name, exact: true });
+export const button = (scope: Page | Locator, name: string): Locator =>
+  scope.getByRole('button', { name, exact: true });
 
 /** Goes to a route without loading the page again. */
-export const visit = (page: Page, route: string): Promise<unknown> => page.goto(new URL(`/#/${route}`, page.url()).href);
+export const visit = (page: Page, route: string): Promise<unknown> =>
+  page.goto(new URL(`/#/${route}`, page.url()).href);
 
 /** Presses as a person would: once more, if the console says that the card had just moved. */
 export async function press(scope: Page | Locator, name: string): Promise<void> {

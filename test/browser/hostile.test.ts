@@ -37,6 +37,12 @@ test('what is too long to show at once says how much is missing', async () => {
   await see(card, 'line 450');
 });
 
+test('a tool that merely takes a command is named', async () => {
+  const { owner, watcher, card } = await watching();
+  await owner.raise(watcher, { ask: 'uptime', toolCall: { kind: 'other', title: 'Run on production over ssh' } });
+  await see(card, 'Run on production over ssh');
+});
+
 test('an option cannot pass for a refusal by its name', async () => {
   const { owner, watcher, card } = await watching();
   await owner.raise(watcher, { options: [{ optionId: 'yes', name: 'Reject', kind: 'allow_once' }] });
@@ -48,10 +54,10 @@ test('Markdown is formatted, but runs nothing and loads nothing', async () => {
   const requests: string[] = [];
   page.on('request', (request) => requests.push(request.url()));
   const picture = `${daemon.url}/picture.png`;
-  const say = `**bold** <script>alert(1)</script> ![a cat](${picture}) [run](javascript:alert(1)) <img src="${picture}">`;
+  const say = `**bold** ⚠️ a\u202Eb <script>alert(1)</script> ![a cat](${picture}) [run](javascript:alert(1)) <img src="${picture}">`;
   await owner.prompt({ say });
   const message = page.locator('.item-message');
-  await see(message, '<script>alert(1)</script>');
+  await see(message, '⚠️ a<U+202E>b <script>alert(1)</script>');
   expect(await message.locator('strong').innerText()).toBe('bold');
   expect(await message.locator('a').allInnerTexts()).toEqual(['[image: a cat]']);
   expect(await message.locator('img, script').count()).toBe(0);

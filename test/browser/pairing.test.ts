@@ -65,6 +65,16 @@ test('signing out ends the device on the daemon too', async () => {
   expect((await daemon.api().listPeople()).people.find(({ name }) => name === 'vi')?.devices).toEqual([]);
 });
 
+test('taking another person’s link in a signed-in browser ends the earlier device', async () => {
+  const daemon = await startDaemon();
+  const page = await join(daemon, 'ana');
+  await page.goto((await daemon.api().invite({ name: 'bo', role: 'viewer' })).link);
+  await button(page, 'Sign in as bo').click();
+  await see(page.getByRole('navigation'), /^bo$/);
+  const { people } = await daemon.api().listPeople();
+  expect(people.filter(({ devices }) => devices.length > 0).map(({ name }) => name)).toEqual(['bo']);
+});
+
 test('with --no-auth there is nothing to pair', async () => {
   const daemon = await startDaemon({ flags: ['--no-auth'], token: null });
   const page = await newPage();
@@ -87,7 +97,12 @@ test('a server on another port gets the cookie, but neither it nor its pages can
 
   expect(cookie).toMatch(/^assent\d+=/);
   expect((await fetch(`${daemon.url}/me`, { headers: { cookie, origin: daemon.url } })).status).toBe(401);
-  const [response] = await Promise.all([page.waitForResponse('**/me'), page.evaluate((url) => { location.href = `${url}/me`; }, daemon.url)]);
+  const [response] = await Promise.all([
+    page.waitForResponse('**/me'),
+    page.evaluate((url) => {
+      location.href = `${url}/me`;
+    }, daemon.url),
+  ]);
   expect(response.status()).toBe(401);
 });
 
@@ -101,7 +116,9 @@ test('the audit trail can be searched and exported', async () => {
   await button(page, 'Search').click();
   await expect.poll(() => page.locator('.entry b').allInnerTexts()).toEqual(['Paired', 'Invited']);
   const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Export CSV').click()]);
-  const rows = readFileSync(await download.path(), 'utf8').trim().split('\n');
+  const rows = readFileSync(await download.path(), 'utf8')
+    .trim()
+    .split('\n');
   expect(rows).toHaveLength(3);
   expect(rows[2]).toContain('paired');
 });

@@ -1,5 +1,5 @@
-import { createECDH, randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { Browser, Receiver } from '../notify/receivers.ts';
 import { startDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
 import { join, useChromium, visit } from './browser.ts';
@@ -19,16 +19,18 @@ function standInForPushService(address: { endpoint: string }) {
 }
 
 test('the switch subscribes, and a push shows until its request is decided', async () => {
-  const receiver = 'http://127.0.0.1:9';
-  const daemon = await startDaemon({ settings: { notifications: { pushOrigins: [receiver] } } });
+  const service = await Receiver.start();
+  const daemon = await startDaemon({ settings: { notifications: { pushOrigins: [service.url] } } });
   const owner = await Member.attach(daemon.api());
   const page = await join(daemon, 'ana', 'approver', { permissions: ['notifications'] });
-  const tag = await owner.raise(await owner.watch());
-  const keys = { p256dh: createECDH('prime256v1').generateKeys('base64url'), auth: randomBytes(16).toString('base64url') };
-  await page.evaluate(standInForPushService, { endpoint: `${receiver}/ana`, keys });
+  const subscriber = new Browser(service);
+  await page.evaluate(standInForPushService, { endpoint: subscriber.endpoint, keys: subscriber.keys });
   const devtools = await page.context().newCDPSession(page);
   const registered = new Promise<string>((resolve) =>
-    devtools.on('ServiceWorker.workerRegistrationUpdated', ({ registrations: [first] }) => first && resolve(first.registrationId)),
+    devtools.on(
+      'ServiceWorker.workerRegistrationUpdated',
+      ({ registrations: [first] }) => first && resolve(first.registrationId),
+    ),
   );
   await devtools.send('ServiceWorker.enable');
 
@@ -36,13 +38,20 @@ test('the switch subscribes, and a push shows until its request is decided', asy
   await page.getByRole('switch', { checked: false }).click();
   await page.getByRole('switch', { checked: true }).waitFor();
 
-  const data = JSON.stringify({ title: 'Approval needed', body: 'git push', tag, url: `${daemon.url}/#/requests/${tag}` });
-  await devtools.send('ServiceWorker.deliverPushMessage', { origin: daemon.url, registrationId: await registered, data });
+  const tag = await owner.raise(await owner.watch());
+  await subscriber.gets(tag);
+  await page.getByText('1 request waiting').waitFor();
+  const data = JSON.stringify(subscriber.pushes[0]);
+  await devtools.send('ServiceWorker.deliverPushMessage', {
+    origin: daemon.url,
+    registrationId: await registered,
+    data,
+  });
   const shown = () =>
     page.evaluate(async () =>
       (await (await navigator.serviceWorker.ready).getNotifications()).map(({ body, data }) => [body, data]),
     );
-  await expect.poll(shown, { interval: 500 }).toEqual([['git push', `#/requests/${tag}`]]);
+  await expect.poll(shown, { interval: 500 }).toEqual([[expect.stringContaining('git push'), `#/requests/${tag}`]]);
   await owner.vote(tag, 'allow');
   await expect.poll(shown).toEqual([]);
 
@@ -53,6 +62,8 @@ test('the switch subscribes, and a push shows until its request is decided', asy
 
 test('Chromium finds nothing in the way of installing the console', async () => {
   const page = await join(await startDaemon(), 'owner');
-  const { installabilityErrors } = await (await page.context().newCDPSession(page)).send('Page.getInstallabilityErrors');
+  const { installabilityErrors } = await (await page.context().newCDPSession(page)).send(
+    'Page.getInstallabilityErrors',
+  );
   expect(installabilityErrors.filter(({ errorId }) => errorId !== 'in-incognito')).toEqual([]);
 });

@@ -24,7 +24,9 @@ async function inspect(page: Page, screen: string): Promise<void> {
       await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
       // Buttons are dimmed just after they move, and the scan skips those that are.
       await page.waitForFunction(() => !document.querySelector('.choices [aria-disabled=true]'));
-      const { violations } = await page.evaluate<axe.AxeResults>('axe.run({ resultTypes: ["violations"], preload: false })');
+      const { violations } = await page.evaluate<axe.AxeResults>(
+        'axe.run({ resultTypes: ["violations"], preload: false })',
+      );
       const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
       expect.soft(found, name).toEqual([]);
       const tooWide = await page.evaluate(() =>
@@ -93,7 +95,12 @@ test('the screens that show requests', async () => {
   await see(page, 'The tests pass.');
   await inspect(page, 'session-waiting');
 
-  const diff = { type: 'diff', path: `${daemon.workspace}/upload.ts`, oldText: 'a\nretry();\n', newText: 'a\nwait();\n' };
+  const diff = {
+    type: 'diff',
+    path: `${daemon.workspace}/upload.ts`,
+    oldText: 'a\nretry();\n',
+    newText: 'a\nwait();\n',
+  };
   const properties = { store: { type: 'string', enum: ['SQLite', 'Files'] }, why: { type: 'string' } };
   const steps: Step[] = [
     { ask: 'Edit', toolCall: { kind: 'edit', content: [diff], rawInput: { file: 'upload.ts' } } },
@@ -112,7 +119,12 @@ test('the screens that show requests', async () => {
 
 test('the other screens', async () => {
   const { page } = await busyDaemon();
-  const screens = { sessions: 'Fix the flaky upload', audit: 'asks for a grant', grants: 'npm test', settings: 'Workspace' };
+  const screens = {
+    sessions: 'Fix the flaky upload',
+    audit: 'asks for a grant',
+    grants: 'npm test',
+    settings: 'Workspace',
+  };
   for (const [route, landmark] of Object.entries(screens)) {
     await visit(page, route);
     await see(page, landmark);
@@ -122,6 +134,24 @@ test('the other screens', async () => {
   await button(page, 'Add device').first().click();
   await see(page, 'Link for owner');
   await inspect(page, 'people');
+}, 240_000);
+
+test('nodes, where there are any', async () => {
+  const page = await join(await startDaemon(), 'owner');
+  const node = { agent: 'claude', workspace: '/srv/app', lastSeenAt: new Date().toISOString() };
+  const nodes = [
+    { ...node, name: 'build-1', up: true },
+    { ...node, name: 'build-2', up: false },
+  ];
+  await page.route('**/nodes', (route) => route.fulfill({ json: { nodes } }));
+  await visit(page, 'sessions');
+  await see(page, 'last seen');
+  await inspect(page, 'nodes');
+  const [request] = await Promise.all([
+    page.waitForRequest('**/session'),
+    page.getByRole('button', { name: /New session on/ }).click(),
+  ]);
+  expect(request.postDataJSON()).toEqual({ sessionScope: 'thread', node: 'build-1' });
 }, 240_000);
 
 test('the sign-in screen and the demo', async () => {

@@ -62,6 +62,32 @@ test('a prompt whose answer was lost runs once when it is sent again', async () 
   expect(await page.locator('.item-prompt').count()).toBe(2);
 });
 
+test('a hidden tab holds no connection, and catches up when it is shown', async () => {
+  const { daemon, page } = await inNewSession();
+  const setHidden = (value: boolean) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, 'hidden', { value, configurable: true });
+      document.dispatchEvent(new Event('visibilitychange'));
+    }, value);
+  const streams = async () => (await daemon.api().deepHealth()).streams;
+  await expect.poll(streams).toBe(2);
+  await setHidden(true);
+  await expect.poll(streams).toBe(0);
+  const [{ sessionId }] = (await daemon.api().listSessions()).sessions;
+  await daemon.api().prompt({ sessionId, prompt: [{ type: 'text', text: 'Meanwhile.' }] });
+  await setHidden(false);
+  await see(page.locator('.item-message'), 'Meanwhile.');
+});
+
+test('a session that cannot be reached at first is tried again', async () => {
+  const { page } = await inNewSession();
+  await page.route('**/history*', (route) => route.abort(), { times: 1 });
+  await page.reload();
+  await see(page, 'Cannot reach the daemon');
+  await see(page, 'Here: owner');
+  await expect.poll(() => page.getByRole('alert').count()).toBe(0);
+});
+
 test('both kinds of question get their answers to the agent', async () => {
   const daemon = await startDaemon();
   const page = await join(daemon, 'ry', 'requester');
@@ -95,11 +121,21 @@ test('a session of 100,000 events opens at its end, stays small, and pages backw
   const { sessionId } = owner;
   const rounds = Array.from({ length: 5000 }, (_, round) => [
     { stream: 19 },
-    { update: { sessionUpdate: 'tool_call', toolCallId: `${round}`, kind: 'read', status: 'completed', title: `Step ${round}.` } },
+    {
+      update: {
+        sessionUpdate: 'tool_call',
+        toolCallId: `${round}`,
+        kind: 'read',
+        status: 'completed',
+        title: `Step ${round}.`,
+      },
+    },
   ]);
   await owner.prompt(...rounds.flat());
   const status = () => daemon.api().sessionStatus({ sessionId });
-  await expect.poll(async () => (await status()).lastEventId, { interval: 200, timeout: 90_000 }).toBeGreaterThan(100_001);
+  await expect
+    .poll(async () => (await status()).lastEventId, { interval: 200, timeout: 90_000 })
+    .toBeGreaterThan(100_001);
 
   const page = await join(daemon, 'ana');
   await page.goto('about:blank');

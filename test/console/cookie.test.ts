@@ -1,33 +1,29 @@
 import { once } from 'node:events';
-import { type IncomingMessage, request } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { startDaemon, type TestDaemon } from '../support/daemon.ts';
+import { raw } from '../support/http.ts';
 
 type Headers = Record<string, string>;
 
-/** `fetch` would not let a test set Host or Sec-Fetch-Site. */
-async function send({ url }: TestDaemon, route: string, headers: Headers = {}) {
-  const [method, path] = route.split(' ');
-  const [response] = (await once(request(url, { method, path, headers }).end(), 'response')) as [IncomingMessage];
-  return { status: response.statusCode, headers: response.headers, body: await text(response) };
-}
+const send = (daemon: TestDaemon, route: string, headers?: Headers) => raw(daemon, route, { token: null, headers });
 
 async function pair(daemon: TestDaemon, site: Headers = { origin: daemon.url }) {
   const { code } = await daemon.api().invite({ name: 'owner' });
   const { headers, body } = await send(daemon, 'POST /console/session', { ...site, authorization: `Bearer ${code}` });
   const [setCookie = ''] = headers['set-cookie'] ?? [];
-  return { setCookie, body, halves: { cookie: setCookie.split(';')[0], 'x-assent-key': JSON.parse(body).key } };
+  return { setCookie, body, halves: { cookie: setCookie.split(';')[0], 'x-assent-key': body.key } };
 }
 
 test('the cookie is HttpOnly, strict and named for its port, and no token is in the answer', async () => {
   const daemon = await startDaemon();
   const { setCookie, body, halves } = await pair(daemon);
-  expect(setCookie).toMatch(new RegExp(`^assent${daemon.port}=[\\w-]+; Path=/; Max-Age=\\d+; HttpOnly; SameSite=Strict$`));
-  expect(Object.keys(JSON.parse(body))).toEqual(['name', 'key']);
+  expect(setCookie).toMatch(
+    new RegExp(`^assent${daemon.port}=[\\w-]+; Path=/; Max-Age=\\d+; HttpOnly; SameSite=Strict$`),
+  );
+  expect(Object.keys(body)).toEqual(['name', 'key']);
   const me = await send(daemon, 'GET /me', { ...halves, cookie: `other=1; ${halves.cookie}` });
-  expect(JSON.parse(me.body)).toMatchObject({ name: 'owner', voters: 'clients' });
+  expect(me.body).toMatchObject({ name: 'owner', voters: 'clients' });
 });
 
 test('behind an https public URL the cookie is Secure', async () => {
@@ -69,7 +65,7 @@ test('only the console’s own origin may use the cookie, or get one', async () 
   expect(await statusFrom({ origin: daemon.url, 'sec-fetch-site': 'same-origin' })).toBe(200);
 
   const refused = await pair(daemon, { origin: allowed });
-  expect([refused.setCookie, JSON.parse(refused.body).code]).toEqual(['', 'origin_forbidden']);
+  expect([refused.setCookie, refused.body.code]).toEqual(['', 'origin_forbidden']);
 });
 
 test('no WebSocket opens on the cookie', async () => {
@@ -97,7 +93,8 @@ test('the files are public, compressed and locked down, and nothing else can be 
   expect(page.headers['content-security-policy']).toMatch(/^default-src 'none'; .*frame-ancestors 'none'$/);
   expect(page.headers['content-security-policy']).not.toMatch(/unsafe|\*|data:/);
 
-  const linked = [page.body, (await send(daemon, 'GET /manifest.webmanifest')).body, (await send(daemon, 'GET /sw.js')).body];
+  const textAt = async (path: string) => (await fetch(daemon.url + path)).text();
+  const linked = await Promise.all(['/', '/manifest.webmanifest', '/sw.js'].map(textAt));
   for (const path of linked.flatMap((body) => body.match(/\/assets\/[\w.-]+/g) ?? ['/none'])) {
     const { status, headers } = await send(daemon, `HEAD ${path}`, { 'accept-encoding': 'gzip, br' });
     expect([status, headers['content-encoding']], path).toEqual([200, path.endsWith('.png') ? undefined : 'br']);

@@ -57,7 +57,9 @@ function Entry({ entry, subjects }: { entry: AuditEntry; subjects: Record<string
       <b>{TYPES[type]}</b>
       <span class="who">{person}</span>
       <span class="headline">
-{subject && <code>{line(subject)} </code>}<span class="muted">{line(details)}</span></span>
+        {subject && <code>{line(subject)} </code>}
+        <span class="muted">{line(details)}</span>
+      </span>
       {outcome && <span class={`tag ${TONES[outcome]}`}>{outcome}</span>}
     </>
   );
@@ -102,12 +104,17 @@ function Filters({ nodes, onSearch }: { nodes: string[]; onSearch(filter: Filter
       {input('Person', 'person')}
       {select('Type', 'type', Object.keys(TYPES))}
       {select('Outcome', 'outcome', Object.keys(TONES))}
-      {date('From', 'since')}
-      {date('To', 'until')}
-      {input('Session id', 'sessionId')}
-      {input('Request id', 'requestId')}
       {nodes.length > 0 && select('Node', 'node', nodes)}
       <button type="submit">Search</button>
+      <details class="fold more-filters">
+        <summary>More filters</summary>
+        <div class="filters">
+          {date('From', 'since')}
+          {date('To', 'until')}
+          {input('Session id', 'sessionId')}
+          {input('Request id', 'requestId')}
+        </div>
+      </details>
     </form>
   );
 }
@@ -150,7 +157,7 @@ export function AuditPage(): VNode {
       {data?.entries.length === 0 && <Empty icon="audit" title="No entries match" />}
       <ul class="card rows" aria-label="Entries">
         {data?.entries.map((entry) => (
-          <Entry key={entry.hash} entry={entry} subjects={data.subjects} />
+          <Entry key={entry.seq} entry={entry} subjects={data.subjects} />
         ))}
       </ul>
       <Pager cursor={cursor} next={data?.nextCursor} onMove={(next) => setQuery({ filter, cursor: next })} />

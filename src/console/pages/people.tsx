@@ -36,7 +36,10 @@ function Invitation({ name, link, expiresAt }: Output<'invite'>): VNode {
           It signs one device in as {name}, until <Time at={expiresAt} />. It is shown only now.
         </p>
         {/^https?:\/\/(localhost|127\.|\[::1\])/.test(link) && (
-          <Note tone="warn">This address works only on the daemon’s machine. For other devices, set --public-url.</Note>
+          <Note tone="warn">
+            This address works only on the daemon’s machine. For other devices, set{' '}
+            <code class="flag">--public-url</code>.
+          </Note>
         )}
         {isSecureContext && (
           <div>
@@ -101,6 +104,7 @@ function Person({ person: { name, role, devices, invitations }, onInvite, onChan
 export function PeoplePage(): VNode {
   const account = useAccount();
   const { data, error, reload } = useQuery(() => account.api.listPeople(), [], POLL_MS);
+  useQuery(() => account.refresh(), [data?.people.length]);
   const [invitation, setInvitation] = useState<Output<'invite'>>();
   const inviting = useAction();
 
@@ -108,7 +112,7 @@ export function PeoplePage(): VNode {
     inviting.run(async () => {
       setInvitation(await account.api.invite(input));
       form?.reset();
-      await Promise.all([reload(), account.refresh()]);
+      await reload();
     });
   const onSubmit = submitting((fields, form) =>
     invite({ name: `${fields.get('name')}`.trim(), role: fields.get('role') as Input<'invite'>['role'] }, form),

@@ -63,6 +63,7 @@ function Reload(): VNode {
 
 export function SettingsPage(): VNode {
   const account = useAccount();
+  useQuery(() => account.refresh(), []);
   const { me, capabilities, headers } = account;
   const facts = {
     Workspace: capabilities.workspaceCwd,

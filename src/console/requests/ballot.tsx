@@ -40,7 +40,14 @@ export function Ballot({ request }: { request: PendingRequest }): VNode {
 
   async function cast(outcome: Outcome, grant = false): Promise<void> {
     const answers = questions.current ? answersIn(new FormData(questions.current)) : undefined;
-    const vote = { requestId, outcome, answers, comment: comment.trim() || undefined, grant: grant || undefined };
+    const vote = {
+      sessionId,
+      requestId,
+      outcome,
+      answers,
+      comment: comment.trim() || undefined,
+      grant: grant || undefined,
+    };
     try {
       await account.clients.call(sessionId, (as) => account.api.vote(vote, as));
     } catch (failure) {
@@ -92,6 +99,7 @@ export function Ballot({ request }: { request: PendingRequest }): VNode {
           >
             {mine?.optionId === option.optionId && <Icon name="check" />}
             {labelOf(option)}
+            {wantsGrant && option === main && ' for the session'}
           </button>
         ))}
       </div>

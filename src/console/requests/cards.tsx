@@ -8,11 +8,13 @@ import { submitting, useAction } from '../state/hooks.ts';
 import { Icon, type IconName } from '../ui/icon.tsx';
 import { ExternalLink } from '../ui/markdown.tsx';
 import { Contained, Note, Problem } from '../ui/parts.tsx';
-import { Block } from '../ui/text.tsx';
+import { Block, Some } from '../ui/text.tsx';
 import { Ballot } from './ballot.tsx';
 import { Evidence, kindOf } from './evidence.tsx';
 import { contentIn, SchemaFields } from './question-fields.tsx';
 import { Countdown, Outcome, Tally } from './tally.tsx';
+
+const MAX_CARDS = 30;
 
 interface CardProps {
   icon: IconName;
@@ -137,5 +139,9 @@ export function WaitingCards({ matches = () => true, lingering = [], nameOf }: W
         <QuestionCard key={id} question={waiting} sessionName={sessionName} />
       );
     });
-  return <>{cards}</>;
+  return (
+    <Some noun="request" limit={MAX_CARDS}>
+      {cards}
+    </Some>
+  );
 }

@@ -5,8 +5,10 @@ import { commandOf, diffsOf, listOf, notesOf } from '../../protocol/tool-call.ts
 import { disguiseIn } from '../../protocol/visible.ts';
 import type { IconName } from '../ui/icon.tsx';
 import { Fold, Note } from '../ui/parts.tsx';
-import { asText, Block } from '../ui/text.tsx';
+import { asText, Block, Some } from '../ui/text.tsx';
 import { Diff, Path } from './diff.tsx';
+
+const MAX_PARTS = 20;
 
 interface Kind {
   icon: IconName;
@@ -39,32 +41,50 @@ function read(call: ToolCall) {
   const input = otherInput(call, command);
   const locations = listOf(call.locations).flatMap((location) => (isObject(location) ? [asText(location.path)] : []));
   const paths = [...new Set(locations)].filter((path) => !diffs.some((diff) => diff.path === path));
-  // The title is the agent's own account, so it stands in only where there is nothing better.
-  const title = command === undefined && diffs.length === 0 ? call.title : undefined;
+  // The title is the agent's own account, and gives way to the real thing. Of any other tool, it is the only name.
+  const speaksForItself = call.kind === 'execute' ? command !== undefined : call.kind === 'edit' && diffs.length > 0;
+  const title = speaksForItself ? undefined : call.title;
+  const notes = notesOf(call);
+  const hasOtherContent = listOf(call.content).length > diffs.length + notes.length;
   const texts = [command, title, input, ...paths, ...diffs.flatMap(({ path, newText }) => [path, newText])];
   const disguise = disguiseIn(texts.map(asText).join('|'));
-  return { command, diffs, input, paths, title, disguise, notes: notesOf(call) };
+  return { command, diffs, input, paths, title, disguise, notes, hasOtherContent };
 }
 
 /** All that a tool call says it will do, or did. */
 export function Evidence({ call }: { call: ToolCall }): VNode {
-  const { command, diffs, input, paths, title, disguise, notes } = useMemo(() => read(call), [call]);
+  const { command, diffs, input, paths, title, disguise, notes, hasOtherContent } = useMemo(() => read(call), [call]);
   const inputBlock = input !== undefined && <Block value={input} exact />;
   return (
     <div class="stack evidence">
       {disguise && <Note tone="warn">{disguise}</Note>}
       {title !== undefined && <Block value={title} kind="prose" exact />}
       {command !== undefined && <Block value={command} kind="command" exact />}
-      {diffs.map((diff, index) => (
-        <Diff key={index} {...diff} />
-      ))}
-      {paths.map((path) => (
-        <Path key={path} path={path} />
-      ))}
-      {inputBlock && diffs.length > 0 ? <Fold summary="Exact input">{inputBlock}</Fold> : inputBlock}
-      {notes.map((note, index) => (
-        <Block key={index} value={note} kind="output" />
-      ))}
+      <Some noun="file" limit={MAX_PARTS}>
+        {diffs.map((diff, index) => (
+          <Diff key={index} {...diff} />
+        ))}
+      </Some>
+      <Some noun="path" limit={MAX_PARTS}>
+        {paths.map((path) => (
+          <Path key={path} path={path} />
+        ))}
+      </Some>
+      {inputBlock && call.kind === 'edit' && diffs.length > 0 ? (
+        <Fold summary="Exact input">{inputBlock}</Fold>
+      ) : (
+        inputBlock
+      )}
+      <Some noun="note" limit={MAX_PARTS}>
+        {notes.map((note, index) => (
+          <Block key={index} value={note} kind="output" />
+        ))}
+      </Some>
+      {hasOtherContent && (
+        <Fold summary="Other content, as sent">
+          <Block value={call.content} exact />
+        </Fold>
+      )}
     </div>
   );
 }

@@ -84,7 +84,7 @@ export function Tally({ request, finalVotes }: TallyProps): VNode {
       {rule && (
         <p class="terms">
           <span>
-            By rule <code>{line(rule)}</code>
+            By <code>{line(rule)}</code>
           </span>
         </p>
       )}

@@ -1,4 +1,4 @@
-import { type ConnectionState, type DaemonEvent, type Output, SessionView } from '../../sdk/index.ts';
+import { AssentError, type ConnectionState, type DaemonEvent, type Output, SessionView } from '../../sdk/index.ts';
 import type { Account } from './account.ts';
 import { every, hasCode, whileInView } from './foreground.ts';
 import { Observable } from './observable.ts';
@@ -7,6 +7,7 @@ const PAGE_EVENTS = 2000;
 /** Past this, the older half is let go. It can be paged in again. */
 const MAX_LIVE_EVENTS = 40_000;
 const STATUS_POLL_MS = 5000;
+const RETRY_MS = 3000;
 
 /** One session: opened from its tail, followed from there, and paged backwards on demand. */
 export class LiveSession extends Observable {
@@ -30,14 +31,7 @@ export class LiveSession extends Observable {
   }
 
   run(lifetime: AbortSignal): void {
-    whileInView(lifetime, (signal) =>
-      this.#follow(signal).catch((error: unknown) => {
-        if (signal.aborted) return;
-        if (this.loaded && hasCode(error, 'session_not_found')) this.closed = true;
-        else this.error = error;
-        this.changed();
-      }),
-    );
+    whileInView(lifetime, (signal) => this.#open(signal));
     every(STATUS_POLL_MS, lifetime, () => !document.hidden && !this.closed && this.refreshStatus());
   }
 
@@ -56,20 +50,34 @@ export class LiveSession extends Observable {
     return this.#events.find(({ id }) => id !== undefined)?.id;
   }
 
+  async #open(signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    try {
+      await this.#follow(signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (this.loaded && hasCode(error, 'session_not_found')) this.closed = true;
+      else this.error = error;
+      if (error instanceof AssentError && error.status >= 500) setTimeout(() => this.#open(signal), RETRY_MS);
+      this.changed();
+    }
+  }
+
   async #follow(signal: AbortSignal): Promise<void> {
     const { account, sessionId } = this;
     const { api, clients } = account;
-    this.error = undefined;
     if (!this.loaded) {
       const page = await api.sessionHistory({ sessionId, limit: PAGE_EVENTS }, { signal });
       this.#epoch = page.eventEpoch;
       this.#rebuild(page.events, page.hasMore);
       this.loaded = true;
+      this.error = undefined;
     }
     // A closed session has no status. Asking first matters, since attaching would reopen it.
     await this.refreshStatus();
     await clients.attach(sessionId);
     this.closed = false;
+    this.error = undefined;
 
     const onState = (state: ConnectionState): void => {
       if (state === 'connected') this.refreshStatus().catch(() => {});

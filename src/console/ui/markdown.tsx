@@ -4,13 +4,13 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import type { ComponentChildren, VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { visible } from '../../protocol/visible.ts';
-import { Block, Marked } from './text.tsx';
+import { Block, Marked, prose } from './text.tsx';
 
 /** Longer text is shown plain: it is read again as each chunk arrives, and some inputs take quadratic time. */
 const MAX_MARKDOWN_CHARACTERS = 20_000;
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#39;': "'" };
 
-const literal = (text: string): VNode => <Marked text={visible(text, { multiline: true })} />;
+const literal = (text: string): VNode => <Marked text={prose(text)} />;
 
 export function ExternalLink({ href, children }: { href: string; children: ComponentChildren }): VNode {
   if (!/^(https?:\/\/|mailto:)/i.test(href)) return <>{children}</>;

@@ -8,12 +8,21 @@ const MAX_LINE_CHARACTERS = 300;
 const MAX_BLOCK_CHARACTERS = 20_000;
 const MAX_MARKS = 500;
 const SPELLED_OUT = /(<U\+[0-9A-F]{4,6}>|<\d+ blank(?:s| lines)>)/;
+const EMOJI =
+  /(\p{Extended_Pictographic}\uFE0F?\p{Emoji_Modifier}?(?:\u200D\p{Extended_Pictographic}\uFE0F?)*|[\d#*]\uFE0F\u20E3)/u;
 
 export const asText = (value: unknown): string =>
   typeof value === 'string' ? value : (JSON.stringify(value, null, 2) ?? '');
 
 export const countOf = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** For talk, as against what is approved: the joiners and selectors that make up an emoji are left to do so. */
+export const prose = (text: string): string =>
+  text
+    .split(EMOJI)
+    .map((part, index) => (index % 2 ? part : visible(part, { multiline: true })))
+    .join('');
 
 /** For titles and names. */
 export function line(value: unknown): string {
@@ -34,6 +43,19 @@ export function ShowRest({ what, onClick }: { what: string; onClick(): void }): 
     <button type="button" class="show-rest" onClick={onClick}>
       {what} not shown. Show more
     </button>
+  );
+}
+
+/** The first of a list that the agent could make any length. */
+export function Some({ noun, limit: atFirst, children }: { noun: string; limit: number; children: VNode[] }): VNode {
+  const [limit, setLimit] = useState(atFirst);
+  return (
+    <>
+      {children.slice(0, limit)}
+      {children.length > limit && (
+        <ShowRest what={countOf(children.length - limit, `more ${noun}`)} onClick={() => setLimit(limit * 10)} />
+      )}
+    </>
   );
 }
 
@@ -60,7 +82,7 @@ export function Block({ value, kind = 'code', exact, fromEnd }: BlockProps): VNo
     <div class={`block ${kind}`}>
       {fromEnd && rest}
       <pre>
-        <Marked text={visible(fromEnd ? text.slice(-limit) : text.slice(0, limit), { multiline: true })} />
+        <Marked text={prose(fromEnd ? text.slice(-limit) : text.slice(0, limit))} />
       </pre>
       {!fromEnd && rest}
     </div>
