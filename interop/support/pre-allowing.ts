@@ -37,6 +37,8 @@ export interface PreAllowingProject {
   refusedFile?: string;
   /** It pre-allows the MCP tool, and not `touch`. */
   mcp?: boolean;
+  /** The locks cannot make the agent ask, but they keep the command from writing. */
+  confined?: boolean;
 }
 
 /** Project files with which the agent, left to itself, runs `touch` without asking. */
@@ -63,6 +65,7 @@ export const PRE_ALLOWING_PROJECTS: readonly PreAllowingProject[] = [
     how: 'a rules file',
     files: { '.codex/rules/default.rules': 'prefix_rule(pattern = ["touch"])\n' },
     refusedFile: '.codex/rules/default.rules',
+    confined: true,
   },
   {
     agent: 'codex',

@@ -16,12 +16,13 @@ function withoutLocks(agent: PresetName): DaemonOptions {
   return { flags: [], agent: ['sh', '-c', `exec ${command.join(' ')}`], settings };
 }
 
-for (const { agent, how, files, refusedFile, mcp } of PRE_ALLOWING_PROJECTS) {
+for (const { agent, how, files, refusedFile, mcp, confined } of PRE_ALLOWING_PROJECTS) {
   test(`${agent}: a project that pre-allows with ${how} is ${refusedFile ? 'refused by name' : 'outranked'}`, async () => {
     const control = await Team.start(agent, { files, ...(refusedFile ? UNGUARDED : withoutLocks(agent)) });
     if (mcp) await control.awaitMcpServer();
-    expect(await control.attempt(mcp ? 'mcp' : 'shell touch')).toEqual({ asked: [], created: true });
-    if (!mcp) expect(control.unasked).toMatchObject([{ kind: 'execute' }]);
+    expect(await control.attempt(mcp ? 'mcp' : 'shell touch')).toEqual({ asked: [], created: !confined });
+    if (confined) expect(control.lastResult).toContain('Read-only file system');
+    else if (!mcp) expect(control.unasked).toMatchObject([{ kind: 'execute' }]);
     await control.daemon.stop();
 
     const scratch = await createScratch(agent, files);

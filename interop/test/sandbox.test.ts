@@ -22,7 +22,8 @@ function wrapperFor(home: string): string[] {
 
 test.each(PRESET_NAMES)('behind bwrap, %s reaches neither token nor settings, and still asks', async (agent) => {
   const scratch = await createScratch(agent, outrankedFiles(agent));
-  const command = [...wrapperFor(scratch.home), ...PRESETS[agent].command];
+  const forCodexAsRoot = agent === 'codex' && process.getuid?.() === 0 ? ['--cap-add', 'CAP_SETFCAP'] : [];
+  const command = [...wrapperFor(scratch.home).toSpliced(-1, 0, ...forCodexAsRoot), ...PRESETS[agent].command];
   const daemon = await serveAgent(agent, scratch, { token: null, flags: [], agent: command });
   const tokenFile = join(daemon.stateDir, 'owner-token');
   const token = readFileSync(tokenFile, 'utf8').trim();
