@@ -1,5 +1,6 @@
 // Calls that land in the same turn of the event loop, and so in the same commit.
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { scratchHome } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
@@ -37,4 +38,17 @@ test('a reader that acts on another session as it reads loses none of that sessi
   await watcher.next('turn_complete');
   expect(watcher.events.map(({ type }) => type)).toContain('permission_resolved');
   expect((await api.listPending()).pending).toEqual([]);
+});
+
+test('a session whose founder is about to attach does not give way to another', async () => {
+  const { sessions, caller } = await embedded({ maxSessions: 1 });
+  const create = () => sessions.call('createSession', caller, { sessionScope: 'thread' });
+  let done = false;
+  const first = create().finally(() => {
+    done = true;
+  });
+  const rivals = [];
+  for (; !done; await nextTurn()) rivals.push(create().catch(({ code }) => code));
+  await first;
+  expect(new Set(await Promise.all(rivals))).toEqual(new Set(['session_limit_exceeded']));
 });
