@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 /** These need programs besides Node, or minutes, and have scripts of their own. */
-const SEPARATE = ['browser', 'faults', 'fleet'];
+const SEPARATE = ['browser', 'faults', 'fleet', 'package'];
 
 const project = (name: string, include: string, exclude: string[] = []) => ({
   test: {

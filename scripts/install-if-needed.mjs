@@ -9,5 +9,7 @@ const installedAt = modifiedAt('node_modules/.package-lock.json') ?? 0;
 const SAME_INSTALL_MS = 5000;
 
 if (installedAt + SAME_INSTALL_MS < modifiedAt('package-lock.json')) {
-  execSync('npm install --include=dev --ignore-scripts --no-save --no-audit --no-fund', { stdio: 'inherit' });
+  execSync('npm install --global=false --prefix . --include=dev --ignore-scripts --no-save --no-audit --no-fund', {
+    stdio: 'inherit',
+  });
 }

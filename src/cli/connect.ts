@@ -126,13 +126,10 @@ function locate(options: TargetOptions): Location {
 }
 
 /** Whether what listens at the address is the daemon that wrote it down. Process ids and ports are both reused. */
-async function isAt({ url, secret }: DaemonAddress, signal: AbortSignal | undefined): Promise<boolean> {
+async function isAt({ url, secret, certificate }: DaemonAddress, signal: AbortSignal | undefined): Promise<boolean> {
   const challenge = randomUUID();
-  const response = await nodeFetch(`${url}/health?challenge=${challenge}`, {
-    method: 'GET',
-    headers: {},
-    ...(signal && { signal }),
-  });
+  const init = { method: 'GET', headers: {}, ...(signal && { signal }) };
+  const response = await nodeFetch(`${url}/health?challenge=${challenge}`, init, certificate);
   return (await response.text()).includes(proofOf(secret, challenge));
 }
 
@@ -142,7 +139,7 @@ function fetchFor({ url: firstUrl, stateDir }: Location): Fetch {
   return async (url, init) => {
     const address = addressIn(stateDir);
     if (!address || !(await isAt(address, init.signal))) throw notRunning();
-    return nodeFetch(address.url + url.slice(firstUrl.length), init);
+    return nodeFetch(address.url + url.slice(firstUrl.length), init, address.certificate);
   };
 }
 

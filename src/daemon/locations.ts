@@ -24,6 +24,8 @@ export interface DaemonAddress {
   url: string;
   pid: number;
   workspace: string;
+  /** With TLS, its own certificate. Commands trust exactly that one, since it will not name a loopback address. */
+  certificate?: string | undefined;
   /** New at each start. */
   secret: string;
 }

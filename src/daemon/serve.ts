@@ -1,3 +1,4 @@
+import { X509Certificate } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type AgentChoice, chooseAgent } from '../agent/launch.ts';
@@ -122,9 +123,9 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   onClose(startNotifier(core, () => (core.settings as Settings).notifications));
 
   const addressFile = join(stateDir, STATE_FILES.address);
-  writeFileSync(addressFile, JSON.stringify({ url, pid: process.pid, workspace, secret } satisfies DaemonAddress), {
-    mode: 0o600,
-  });
+  const certificate = network.tls && new X509Certificate(network.tls.cert).toString();
+  const address: DaemonAddress = { url, pid: process.pid, workspace, secret, certificate };
+  writeFileSync(addressFile, JSON.stringify(address), { mode: 0o600 });
   onClose(() => rmSync(addressFile, { force: true }));
 
   const reload = async (): Promise<void> => {
