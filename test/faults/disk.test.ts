@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { type DaemonOptions, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
+import { type DaemonOptions, runCli, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
 import {
   expectToApprove,
@@ -171,10 +171,14 @@ describe('a damaged store', () => {
   });
 
   test.each(['sessions', 'clients', 'event_batches', 'event_cursors'])(
-    'spoilt %s that show only later approve nothing',
+    'spoilt %s that show only later fail a backup, and approve nothing',
     async (table) => {
       const { home, file } = await usedStore('SIGTERM');
       spoilTable(file, table);
+      expect(await runCli(home, ['backup', join(home, 'backup.db')])).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/malformed|damaged/),
+      });
       const touch = join(home, 'marker');
       const attempt = async () => {
         const daemon = await startDaemon({ home, policy: { rules: [{ command: 'ls', then: 'allow' }] } });

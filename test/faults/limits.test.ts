@@ -32,7 +32,7 @@ async function inWaves(count: number, act: (index: number) => Promise<unknown>):
 }
 
 function limit(name: keyof typeof limits, check: (value: number) => Promise<void> | void, runs = true): void {
-  test.runIf(runs)(name, name === 'SHELL_TIMEOUT_MS' ? LONG : {}, () => check({ ...limits }[name]));
+  test.runIf(runs)(name, FULL ? LONG : {}, () => check({ ...limits }[name]));
 }
 
 limit('MAX_BODY_BYTES', async (max) => {

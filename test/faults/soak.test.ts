@@ -35,7 +35,7 @@ async function visit(daemon: TestDaemon): Promise<void> {
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-test(`${SECONDS} s of sessions that come and go leave memory, descriptors and the store flat`, LONG, async () => {
+test(`${SECONDS} s of sessions that come and go leave memory and descriptors flat`, LONG, async () => {
   const daemon = await startDaemon({ env: SMALL_HEAP, settings: { retention: { gigabytes: 0.02 } } });
   const resident = await Member.attach(daemon.api());
   const samples: { megabytes: number; descriptors: number }[] = [];
