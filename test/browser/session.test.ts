@@ -88,6 +88,28 @@ test('a session that cannot be reached at first is tried again', async () => {
   await expect.poll(() => page.getByRole('alert').count()).toBe(0);
 });
 
+test('the transcript follows a flood, but not once someone scrolls up', async () => {
+  const { page } = await inNewSession();
+  const transcript = page.getByRole('region', { name: 'Transcript' });
+  const scrollTop = () => transcript.evaluate((box) => box.scrollTop);
+  const left = () => transcript.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
+  const rounds = Array.from({ length: 60 }, (_, round) => [
+    { stream: 50, perSecond: 100 },
+    { update: { sessionUpdate: 'agent_thought_chunk', content: { type: 'text', text: `${round}` } } },
+  ]);
+  await sendPrompt(page, ...rounds.flat());
+  await page.locator('.item-thought').first().waitFor();
+  await expect.poll(left).toBeLessThan(2);
+
+  await transcript.evaluate((box) => box.scrollBy(0, -30));
+  await button(page, 'Latest').waitFor();
+  const place = await scrollTop();
+  await expect.poll(left).toBeGreaterThan(300);
+  expect(await scrollTop()).toBe(place);
+  await button(page, 'Latest').click();
+  await expect.poll(left).toBeLessThan(2);
+});
+
 test('both kinds of question get their answers to the agent', async () => {
   const daemon = await startDaemon();
   const page = await join(daemon, 'ry', 'requester');

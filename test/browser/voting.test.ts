@@ -148,7 +148,7 @@ test('a link opens a request, and later says how it ended to those who may know'
   await visit(ana, `requests/${requestId}`);
   await ana.getByText('More options').click();
   await ana.getByLabel('allow exactly this again').check();
-  await press(ana, 'Allow');
+  await press(ana, 'Allow for the session');
   await see(ana, 'Allowed by ana');
   await ana.reload();
   await see(ana, 'Allowed by ana');

@@ -10,6 +10,7 @@ import { ItemRow } from './items.tsx';
 const WINDOW = 150;
 const STEP = 50;
 const NEAR_END_PX = 48;
+const ROUNDING_PX = 2;
 
 /** A window on the session's items. It follows the end until someone scrolls away, and then stays where it is. */
 export function Transcript({ session }: { session: LiveSession }): VNode {
@@ -50,9 +51,12 @@ export function Transcript({ session }: { session: LiveSession }): VNode {
 
   function onScroll(): void {
     const { scrollTop = 0, scrollHeight = 0, clientHeight = 0 } = scroller.current ?? {};
-    const isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
-    if (isAtEnd && !hasLater) pinAt(undefined);
-    else if (!session.pinned && scrollTop < lastScrollTop.current) pinAt(start);
+    const left = scrollHeight - scrollTop - clientHeight;
+    // Shrinking content also lowers `scrollTop`, but leaves it at the very end.
+    const wentUp = scrollTop < lastScrollTop.current && left > ROUNDING_PX;
+    const cameBack = scrollTop > lastScrollTop.current && left < NEAR_END_PX && !hasLater;
+    if (wentUp && !session.pinned) pinAt(start);
+    else if (cameBack && session.pinned) pinAt(undefined);
     lastScrollTop.current = scrollTop;
   }
 
@@ -62,14 +66,18 @@ export function Transcript({ session }: { session: LiveSession }): VNode {
     const row = anchor.current && element.querySelector(`[data-event="${anchor.current.eventId}"]`);
     if (row && anchor.current) element.scrollTop += row.getBoundingClientRect().top - anchor.current.top;
     anchor.current = undefined;
+    // A scroll's event can come after the next drawing, which would by then have undone the scroll.
+    onScroll();
     if (session.pinned) return;
     element.scrollTop = element.scrollHeight;
     lastScrollTop.current = element.scrollTop;
   }
 
+  const latestKeepPlace = useRef(keepPlace);
+  latestKeepPlace.current = keepPlace;
   useLayoutEffect(keepPlace);
   useLifetime((lifetime) => {
-    const observer = new ResizeObserver(keepPlace);
+    const observer = new ResizeObserver(() => latestKeepPlace.current());
     if (scroller.current) observer.observe(scroller.current);
     lifetime.addEventListener('abort', () => observer.disconnect());
   }, []);
