@@ -7,10 +7,10 @@ const LINK_MINUTES = 15;
 
 type Front = Pick<Daemon, 'url' | 'token' | 'sessions'>;
 
-async function consoleLines({ url, token, sessions }: Front): Promise<string[]> {
+async function consoleLines({ url, token, sessions }: Front, flags: string): Promise<string[]> {
   if (token === undefined) return [`Open the console at ${url}/`];
   // The link is a secret, and whatever is not a terminal may be a log.
-  if (!process.stdout.isTTY) return ['For a link that opens the console, run: assent invite owner'];
+  if (!process.stdout.isTTY) return [`For a link that opens the console, run: assent invite owner${flags}`];
 
   const address = '127.0.0.1';
   const owner = { principal: sessions.authenticate(token, address), address, loopback: true };
@@ -24,10 +24,13 @@ async function consoleLines({ url, token, sessions }: Front): Promise<string[]> 
     `  ${link}`,
     ...(isLocal ? ['Only this machine can reach that address. For a phone, see --public-url.'] : []),
     '',
-    'For another link, run: assent invite owner',
+    `For another link, run: assent invite owner${flags}`,
   ];
 }
 
-export async function printNextSteps(front: Front): Promise<void> {
-  console.log(['', ...(await consoleLines(front)), 'To work from a terminal, run: assent watch'].join('\n'));
+/** `flags` go after each command that is suggested. */
+export async function printNextSteps(front: Front, flags = ''): Promise<void> {
+  console.log(
+    ['', ...(await consoleLines(front, flags)), `To work from a terminal, run: assent watch${flags}`].join('\n'),
+  );
 }

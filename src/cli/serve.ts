@@ -1,9 +1,10 @@
 import { LOGS, type LogFormat } from '../daemon/log.ts';
 import type { ServeOptions } from '../daemon/options.ts';
 import { type Daemon, serve } from '../daemon/serve.ts';
-import { AssentError, messageOf } from '../protocol/errors.ts';
+import { messageOf } from '../protocol/errors.ts';
 import { visible } from '../protocol/visible.ts';
 import { printNextSteps } from './next-steps.ts';
+import { runService } from './service.ts';
 
 function describePolicy({ policy }: Daemon): string {
   const { permissionStrategy, consensusQuorum, approvers, selfApproval, veto, rules, timeoutMs } = policy;
@@ -37,39 +38,9 @@ export function startUpLines(daemon: Daemon): string[] {
   ];
 }
 
-/** Stops the daemon on the first signal, and the process on the second. */
-export function closeOnSignals(close: () => Promise<void>): void {
-  let stopping = false;
-  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
-    process.on(signal, () => {
-      if (stopping) process.exit(1);
-      stopping = true;
-      void close().then(() => process.exit(0));
-    });
-  }
-}
-
 export async function runDaemon({ logFormat, ...options }: ServeOptions & { logFormat: LogFormat }): Promise<void> {
   const log = LOGS[logFormat];
-  // The title replaces the arguments in the process list, where the agent could read a --token.
-  if (options.token !== undefined) process.title = 'assent serve';
-  // A closed terminal or log pipe must not take the daemon down with it.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  const daemon = await serve({ ...options, log }).catch((error: unknown) => {
-    if (logFormat === 'text') throw error;
-    log('error', messageOf(error), { code: error instanceof AssentError ? error.code : undefined });
-    process.exit(1);
-  });
-  closeOnSignals(() => {
-    log('info', 'Stopping.');
-    return daemon.close();
-  });
-  process.on('SIGHUP', () => {
-    daemon.reload().then(
-      () => log('info', 'The settings were reloaded.'),
-      (error: unknown) => log('error', `The old settings stay in force. ${messageOf(error)}`),
-    );
-  });
+  const daemon = await runService('serve', logFormat, () => serve({ ...options, log }));
   const { url, workspace, stateDir, settingsFile } = daemon;
   if (logFormat === 'json') {
     return log('info', 'Listening.', { url, workspace, stateDir, settingsFile, policy: describePolicy(daemon) });

@@ -82,6 +82,8 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   onClose(() => store.close());
   store.audit.onEntry = options.permissionAudit && contained(options.permissionAudit, log);
 
+  const { env = process.env } = options;
+  const secrets = [token, options.nats, env[NATS_VARIABLE]].filter(Boolean);
   let url = '';
   const sessions = new LocalSessions({
     store,
@@ -89,7 +91,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
     readSettings: (warn) => source.read(warn),
     agent,
     workspace,
-    env: childEnv(options.env ?? process.env, (value) => value === token || mask.text(value) !== value),
+    env: childEnv(env, (value) => secrets.includes(value) || mask.text(value) !== value),
     lockDir,
     privatePaths,
     ownerToken: token,

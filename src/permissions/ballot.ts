@@ -16,7 +16,7 @@ const MIN_DEFAULT_QUORUM_OF_PEOPLE = 2;
 /** Who could vote when a request is raised. */
 export interface Roll {
   voters: 'clients' | 'people';
-  /** Undefined if nobody keeps a list, which leaves only the prompter known. */
+  /** Undefined if nobody keeps a list, which leaves only the prompter known, and no consensus possible. */
   ids: Iterable<string> | undefined;
 }
 
@@ -46,7 +46,8 @@ export class Ballot implements Eligibility {
 
     // A prompt with no client id could have come from any of the clients.
     const mayBePrompter = (id: string): boolean => id === prompter || (prompter === undefined && !!record.promptId);
-    this.electorate = [...new Set(roll.ids ?? (prompter === undefined ? [] : [prompter]))].filter(
+    const knownWithoutRoll = prompter === undefined || policy === 'consensus' ? [] : [prompter];
+    this.electorate = [...new Set(roll.ids ?? knownWithoutRoll)].filter(
       (id) =>
         (policy !== 'designated' || id === prompter) &&
         (approvers?.includes(id) ?? true) &&

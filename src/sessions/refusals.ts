@@ -9,7 +9,7 @@ export class Refusals {
   /** Client ids cost nothing, so the device behind them has a limit too. */
   readonly #perDevice: RateLimit;
 
-  constructor(audit: AuditTable) {
+  constructor(audit: Pick<AuditTable, 'append'>) {
     const recordCount = (key: string, count: number): void => {
       const [person, device, client] = key.split(' ');
       audit.append({

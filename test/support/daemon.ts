@@ -79,7 +79,7 @@ export class TestDaemon {
     mkdirSync(join(home, '.config/assent'), { recursive: true });
     this.writeSettings(settings);
     const agent = options.agent ?? [process.execPath, SCRIPTED_AGENT, JSON.stringify(quirks)];
-    const [program, ...args] = [
+    const [program = '', ...args] = [
       ...wrapper,
       process.execPath,
       CLI,

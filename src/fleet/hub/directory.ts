@@ -156,7 +156,7 @@ export class Directory {
       shown.delete(id);
       const ending = this.endingOf(sessionId, id);
       if (ending) this.inbox.apply(ending);
-      else this.inbox.forget(id);
+      else this.inbox.forget(new Set([id]));
     }
     for (const item of waiting) {
       const earlier = shown.get(idOf(item));

@@ -33,14 +33,14 @@ export class LiveInbox extends EventEmitter<{ change: [DaemonEvent] }> {
     this.emit('change', event);
   }
 
-  /** Drops a request or a question of whose end there is no word. Followers get a new snapshot. */
-  forget(id: string): void {
+  /** Drops requests and questions of whose end there is no word. Followers get a new snapshot. */
+  forget(ids: ReadonlySet<string>): void {
     const { pending, questions } = this.state.snapshot();
     const data = {
-      pending: pending.filter(({ requestId }) => requestId !== id),
-      questions: questions.filter(({ questionId }) => questionId !== id),
+      pending: pending.filter(({ requestId }) => !ids.has(requestId)),
+      questions: questions.filter(({ questionId }) => !ids.has(questionId)),
     };
-    this.#origins.delete(id);
+    for (const id of ids) this.#origins.delete(id);
     this.apply(envelopeOf(undefined, { type: 'pending_snapshot', data }, {}));
   }
 
