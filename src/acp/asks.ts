@@ -38,6 +38,8 @@ interface Ask {
   rpcId: string | undefined;
   message: JsonObject;
   state: 'open' | 'answered' | 'cancel-failed';
+  /** The latest answer, on its way to the daemon. */
+  delivery?: Promise<void>;
 }
 
 /** Keeps the requests that are open at a client in step with what is waiting in its session. */
@@ -69,27 +71,35 @@ export class Asks {
   }
 
   /** Does nothing unless the response is about something that still waits. A second answer is a second vote. */
-  async answer(response: RpcResponse, call: Call): Promise<void> {
+  answer(response: RpcResponse, call: Call): void {
     const [id, ask] = [...this.#asks].find(([, { rpcId }]) => rpcId === response.id) ?? [];
     if (id === undefined || !ask) return;
     ask.state = 'answered';
     const request = this.inbox.requests.get(id);
-    if (request) await this.#vote(ask, request, response, call);
-    else if (!response.failed) await this.#answerQuestion(id, objectAt(response.result), call);
+    if (request) ask.delivery = this.#vote(ask, request, response, call);
+    else if (this.inbox.questions.has(id) && !response.failed) {
+      ask.delivery = this.#answerQuestion(id, objectAt(response.result), call);
+    }
   }
 
-  /** Turns a choice of the extra option into a vote for the agent's own, with `grant`. */
-  withGrant(vote: JsonObject): JsonObject {
+  /** Votes as this client. A choice of the extra option is a vote for the agent's own, with `grant`. */
+  cast(vote: JsonObject, call: Call): Promise<unknown> {
     const request = this.inbox.requests.get(vote.requestId as string);
     const outcome = objectAt(vote.outcome);
     const option = request && outcome.optionId === GRANT_OPTION.optionId && grantedOption(request);
-    return option ? { ...vote, outcome: { ...outcome, optionId: option.optionId }, grant: true } : vote;
+    const grant = option ? { outcome: { ...outcome, optionId: option.optionId }, grant: true } : {};
+    return call('vote', { ...vote, ...grant, sessionId: this.seat.sessionId }, this.seat.as);
   }
 
-  /** Leaving decides nothing. It only tries once more to deliver the cancellations that the client's answers came to. */
-  async retryCancellations(call: Call): Promise<void> {
-    const owed = [...this.#asks].filter(([, { state }]) => state === 'cancel-failed');
-    await Promise.all(owed.map(([requestId, ask]) => this.#cancel(ask, requestId, call)));
+  /** Withdraws everything, which decides nothing. Answers already given still arrive, and a failed cancel is retried. */
+  async close(call: Call): Promise<void> {
+    const finishing = [...this.#asks].map(async ([requestId, ask]) => {
+      await ask.delivery;
+      if (ask.state === 'cancel-failed') await this.#cancel(ask, requestId, call);
+    });
+    this.inbox.apply({ type: 'pending_snapshot', data: { pending: [], questions: [] } });
+    this.sync();
+    await Promise.all(finishing);
   }
 
   #permissionMessage(request: PendingRequest): JsonObject {
@@ -118,15 +128,11 @@ export class Asks {
   }
 
   async #vote(ask: Ask, request: PendingRequest, { failed, result }: RpcResponse, call: Call): Promise<void> {
-    const { requestId, sessionId } = request;
+    const { requestId } = request;
     if (failed) return this.#cancel(ask, requestId, call);
     const { outcome, answers } = objectAt(result);
     try {
-      await call(
-        'vote',
-        this.withGrant({ sessionId, requestId, outcome, answers: answers ?? undefined }),
-        this.seat.as,
-      );
+      await this.cast({ requestId, outcome, answers: answers ?? undefined }, call);
     } catch (error) {
       if (isOneOf(REFUSED, error)) {
         const me = { ...this.seat.me, loopback: error.details.reason !== 'remote_not_allowed' };
@@ -137,11 +143,7 @@ export class Asks {
 
   async #cancel(ask: Ask, requestId: string, call: Call): Promise<void> {
     try {
-      await call(
-        'vote',
-        { sessionId: this.seat.sessionId, requestId, outcome: { outcome: 'cancelled' } },
-        this.seat.as,
-      );
+      await this.cast({ requestId, outcome: { outcome: 'cancelled' } }, call);
     } catch (error) {
       if (isOneOf(TOO_LATE, error)) return;
       ask.state = 'cancel-failed';

@@ -17,7 +17,7 @@ import {
 } from './jsonrpc.ts';
 import { MAX_REQUESTS_IN_FLIGHT } from './limits.ts';
 import { Links } from './links.ts';
-import { initializeResult, inputFor, OPERATION_BY_METHOD, sessionList } from './methods.ts';
+import { initializeResult, inputFor, OPERATION_BY_METHOD, resultFor } from './methods.ts';
 import type { Call, Deliver, Wire } from './peer.ts';
 import { type Profile, profileOf } from './profile.ts';
 
@@ -66,7 +66,7 @@ export class AcpConnection {
   receive(message: Incoming, call: Call, deliver: Deliver = (json) => this.wire.send([{ json }])): void {
     if (this.#closing.signal.aborted) return;
     if (!('method' in message)) {
-      for (const { asks } of this.links.all) void asks.answer(message, call);
+      for (const { asks } of this.links.all) asks.answer(message, call);
       return;
     }
     const reply = this.#replyTo(message.id, deliver);
@@ -93,7 +93,7 @@ export class AcpConnection {
 
   async close(call: Call): Promise<void> {
     this.#closing.abort();
-    await Promise.all(this.links.all.map((link) => this.links.leave(link, call)));
+    await Promise.all(this.links.all.map((link) => link.leave(call)));
   }
 
   #replyTo(id: RpcId | undefined, deliver: Deliver): Reply {
@@ -112,18 +112,22 @@ export class AcpConnection {
   }
 
   #known(error: unknown): AssentError {
-    if (error instanceof AssentError) return error;
+    if (error instanceof AssentError) return inAcpTerms(error);
     this.options.log('error', `An ACP message failed: ${messageOf(error)}`, { stack: (error as Error).stack });
     return new AssentError('internal_error', 'Assent failed at this message. Its log has the details.');
   }
 
   async #serve({ method, params }: RpcRequest, call: Call, reply: Reply): Promise<void> {
-    if (this.#inFlight > MAX_REQUESTS_IN_FLIGHT) {
+    // A cancel ends requests, so a connection that is full needs it most.
+    if (this.#inFlight > MAX_REQUESTS_IN_FLIGHT && method !== 'session/cancel') {
       const message = `${MAX_REQUESTS_IN_FLIGHT} requests of this connection are unanswered. Wait for some to end.`;
       throw new AssentError('limit_exceeded', message, { limit: MAX_REQUESTS_IN_FLIGHT });
     }
     if (method === 'initialize') return reply.succeed(await this.initialize(params, call));
-    if (!this.#profile) throw new ProtocolError('The first message must be `initialize`.');
+    if (!this.#profile) {
+      reply.fail(new ProtocolError('The first message must be `initialize`.'));
+      return this.wire.onSkippedInitialize?.();
+    }
     const profile = await this.#profile;
     const operation = OPERATION_BY_METHOD.get(method);
     if (!operation) throw new AssentError('route_not_found', `There is no method "${method.slice(0, 100)}".`);
@@ -136,36 +140,28 @@ export class AcpConnection {
     }
     const link = this.links.get(input.sessionId);
     if (link && operation === 'prompt') return link.turns.prompt(input, call, reply);
-    reply.succeed(await this.#perform(operation, input, call));
+    reply.succeed(resultFor(operation, await this.#perform(operation, input, call)));
   }
 
   async #perform(operation: OperationName, input: JsonObject, call: Call): Promise<unknown> {
-    if (operation === 'listSessions') return sessionList(await call(operation, input));
-    if (operation === 'vote') {
-      const holder = this.links.all.find(({ asks }) => asks.inbox.requests.has(input.requestId as string));
-      const link = this.links.get(input.sessionId) ?? holder ?? (await this.links.holding(input.requestId, call));
-      return call(operation, link?.asks.withGrant(input) ?? input, link?.seat.as);
-    }
-    const link = this.links.get(input.sessionId);
+    const { sessionId = operation === 'vote' ? await this.links.homeOf(input.requestId, call) : undefined } = input;
+    const link = this.links.get(sessionId);
+    const as = link?.seat.as ?? { clientId: sessionId === undefined ? undefined : NOT_ATTACHED };
+    if (link && operation === 'vote') return link.asks.cast(input, call);
     if (link && operation === 'cancelTurn') await link.turns.submitted();
-    const spares = link && operation === 'closeSession' && this.options.spareShared;
-    if (operation === 'detach' || (spares && (await call('sessionStatus', input)).shared)) {
-      if (link) await this.links.leave(link, call);
-      return { ok: true };
+    const mayOnlyLeave = link && operation === 'closeSession' && this.options.spareShared;
+    if (operation === 'detach' || (mayOnlyLeave && (await call('sessionStatus', input)).shared)) {
+      if (!link) throw notInSession();
+      return link.leave(call);
     }
-    const clientId = link?.seat.as.clientId ?? (input.sessionId === undefined ? undefined : NOT_ATTACHED);
-    try {
-      return await call(operation, input, { clientId, signal: this.#closing.signal });
-    } catch (error) {
-      throw inAcpTerms(error);
-    }
+    return call(operation, input, { ...as, signal: this.#closing.signal });
   }
 }
 
-function inAcpTerms(error: unknown): unknown {
-  if (!(error instanceof AssentError)) return error;
-  const { code, message, details } = error;
-  if (code === 'token_required') return new AssentError('session_shell_disabled', message);
-  if (code !== 'invalid_client_id') return error;
-  return new AssentError(code, 'This connection is not in that session. Load or resume it first.', details);
+const notInSession = (details?: JsonObject): AssentError =>
+  new AssentError('invalid_client_id', 'This connection is not in that session. Load or resume it first.', details);
+
+function inAcpTerms(error: AssentError): AssentError {
+  if (error.code === 'token_required') return new AssentError('session_shell_disabled', error.message);
+  return error.code === 'invalid_client_id' ? notInSession(error.details) : error;
 }

@@ -24,6 +24,15 @@ const ANSWERED_ON_SESSION_STREAM = new Set([
   'session/set_config_option',
 ]);
 
+/** The session on whose stream a reply goes, or undefined for the connection's own. `named` is from the header. */
+function replyStream(connection: HttpConnection, { method, params }: RpcRequest, named?: string): string | undefined {
+  // Two streams have no order between them, so the reply to a load follows its history where the client allows it.
+  if (method === 'session/load') return named !== undefined && connection.carries(named) ? named : undefined;
+  // A client that is not in the session may never open its stream, and must still learn why it was refused.
+  const link = connection.acp.links.get(objectAt(params).sessionId);
+  return ANSWERED_ON_SESSION_STREAM.has(method) ? link?.seat.sessionId : undefined;
+}
+
 function accept(response: ServerResponse): void {
   response.writeHead(202, { 'content-length': 0 }).end();
 }
@@ -107,19 +116,17 @@ export class AcpOverHttp {
     }
     const { id, method, params } = message;
     const named = headerOf(request, SESSION_HEADER);
-    const { sessionId } = objectAt(params);
-    // Two streams have no order between them, so the reply to a load follows its history where the client allows it.
-    const followsHistory = method === 'session/load' && named !== undefined && connection.carries(named);
-    const onSession = typeof sessionId === 'string' && (followsHistory || ANSWERED_ON_SESSION_STREAM.has(method));
-    let deliver: Deliver = (json) => connection.send([{ json }], onSession ? sessionId : undefined);
+    const { sessionId = named } = objectAt(params);
+    const isContradicted = named !== undefined && named !== sessionId;
+    const stream = isContradicted ? undefined : replyStream(connection, message, named);
+    let deliver: Deliver = (json) => connection.send([{ json }], stream);
     // A turn's end is seen only while its session's stream is open, and the client opens that after the 202.
-    const needsStream = onSession && method === 'session/prompt' && !connection.carries(sessionId);
+    const needsStream = method === 'session/prompt' && stream !== undefined && !connection.carries(stream);
     if (connection.takesInlineReplies && id !== undefined && !needsStream) deliver = inlineIfQuick(response, deliver);
     else accept(response);
 
-    if (named === undefined || sessionId === undefined || named === sessionId) {
-      connection.acp.receive(message, call, deliver);
-    } else if (id !== undefined) {
+    if (!isContradicted) connection.acp.receive(message, call, deliver);
+    else if (id !== undefined) {
       const error = new AssentError('invalid_request', 'Acp-Session-Id and params.sessionId name different sessions.');
       deliver(JSON.stringify(errorMessage(error, id)));
     }

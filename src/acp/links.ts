@@ -1,18 +1,14 @@
 import type { JsonObject } from '../protocol/acp.ts';
-import { AssentError } from '../protocol/errors.ts';
-import { objectAt, type Reply } from './jsonrpc.ts';
+import type { Attachment } from '../protocol/operations/sessions.ts';
+import type { Reply } from './jsonrpc.ts';
 import { attachResult } from './methods.ts';
 import { warning } from './narration.ts';
-import type { Call, CallOptions, Wire } from './peer.ts';
+import { type Call, type CallOptions, detach, type Wire } from './peer.ts';
 import type { Profile } from './profile.ts';
 import { Seat } from './seat.ts';
 import { SessionLink } from './session-link.ts';
 
 type Way = 'createSession' | 'joinShared' | 'loadSession' | 'resumeSession';
-
-/** If this fails, the daemon is stopping or the credential is revoked, and the client expires by itself. */
-const detach = (call: Call, sessionId: string, as: CallOptions): Promise<void> =>
-  call('detach', { sessionId }, as).catch(() => {});
 
 /** The sessions that one connection is in. It is one client in each, however often it attaches. */
 export class Links {
@@ -33,10 +29,12 @@ export class Links {
     return this.#bySession.get(sessionId);
   }
 
-  /** The link to the session of a request that this connection has not been sent, since it reads no stream there. */
-  async holding(requestId: unknown, call: Call): Promise<SessionLink | undefined> {
+  /** The session in which a request waits. This connection knows it only if it has been sent the request. */
+  async homeOf(requestId: unknown, call: Call): Promise<string | undefined> {
+    const holder = this.all.find(({ asks }) => asks.inbox.requests.has(requestId as string));
+    if (holder) return holder.seat.sessionId;
     const { pending } = await call('listPending', {});
-    return this.get(pending.find((request) => request.requestId === requestId)?.sessionId);
+    return pending.find((request) => request.requestId === requestId)?.sessionId;
   }
 
   resume(): void {
@@ -44,16 +42,8 @@ export class Links {
   }
 
   async attach(way: Way, input: JsonObject, profile: Profile, call: Call, reply: Reply): Promise<void> {
-    const { cwd, mcpServers, sessionId: wanted, _meta } = input;
-    const offered = objectAt(_meta).clientId;
-    const as = this.get(wanted)?.seat.as ?? { clientId: typeof offered === 'string' ? offered : undefined };
-    const attachment = await (way === 'createSession'
-      ? call('createSession', { sessionScope: 'thread', cwd, mcpServers })
-      : way === 'joinShared'
-        ? call('createSession', { sessionScope: 'single', mcpServers }, this.#sharedAs ?? as)
-        : call('resumeSession', { sessionId: wanted, cwd, mcpServers }, as));
+    const attachment = await this.#enter(way, input, call);
     const { sessionId, clientId, lastEventId, mcpServersOmitted } = attachment;
-    if (way === 'joinShared') this.#sharedAs = { clientId };
     if (this.closing.aborted) return detach(call, sessionId, { clientId });
 
     const earlier = this.get(sessionId);
@@ -77,12 +67,13 @@ export class Links {
     if (isRead) await link.follow(call);
   }
 
-  async leave(link: SessionLink, call: Call): Promise<void> {
-    const { sessionId, as } = link.seat;
-    const cancellations = link.asks.retryCancellations(call);
-    link.end(new AssentError('session_closed', 'This connection has left the session.'));
-    await cancellations;
-    await detach(call, sessionId, as);
+  async #enter(way: Way, { cwd, mcpServers, sessionId }: JsonObject, call: Call): Promise<Attachment> {
+    if (way === 'createSession') return call('createSession', { sessionScope: 'thread', cwd, mcpServers });
+    if (way !== 'joinShared')
+      return call('resumeSession', { sessionId, cwd, mcpServers }, this.get(sessionId)?.seat.as);
+    const attachment = await call('createSession', { sessionScope: 'single', mcpServers }, this.#sharedAs);
+    this.#sharedAs = { clientId: attachment.clientId };
+    return attachment;
   }
 
   #link(seat: Seat): SessionLink {

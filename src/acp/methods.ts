@@ -43,7 +43,14 @@ export function inputFor(operation: OperationName, params: JsonObject): JsonObje
   return input;
 }
 
-export function sessionList({ sessions, nextCursor }: Output<'listSessions'>): JsonObject {
+/** Where ACP answers otherwise than the operation does. */
+export function resultFor(operation: OperationName, output: unknown): unknown {
+  if (operation === 'listSessions') return sessionList(output as Output<'listSessions'>);
+  if (operation === 'detach') return { ok: true };
+  return operation === 'setMode' ? {} : output;
+}
+
+function sessionList({ sessions, nextCursor }: Output<'listSessions'>): JsonObject {
   return {
     sessions: sessions.map((summary) => ({ ...summary, cwd: summary.workspaceCwd, title: summary.displayName })),
     nextCursor,
@@ -68,6 +75,7 @@ export function initializeResult(capabilities: Output<'capabilities'>, connectio
     authMethods: [],
     agentCapabilities: {
       loadSession: true,
+      configOptions: true,
       // The agent's own are known only once it runs, which can be after this.
       promptCapabilities: agent.promptCapabilities ?? { image: true, embeddedContext: true },
       sessionCapabilities: { list: {}, resume: {}, close: {} },

@@ -28,12 +28,18 @@ export interface Wire {
   send(messages: readonly Outgoing[], sessionId?: string): boolean;
   /** Whether the client is reading that session's messages. */
   carries(sessionId: string): boolean;
+  /** Called once a client that began with another method has been sent its error. */
+  onSkippedInitialize?(): void;
 }
 
 export function callAs(sessions: Sessions, caller: Caller): Call {
   return (name, input, { clientId, signal } = {}) =>
     sessions.call(name, { ...caller, clientId, idempotencyKey: undefined, hangUp: signal && (() => signal) }, input);
 }
+
+/** If this fails, the daemon is stopping or the credential is revoked, and the client goes by itself. */
+export const detach = (call: Call, sessionId: string, as: CallOptions): Promise<void> =>
+  call('detach', { sessionId }, as).catch(() => {});
 
 /** Remembers the result for as long as the argument lives, so that all readers of a batch share the work. */
 export function oncePerObject<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {

@@ -5,7 +5,7 @@ import type { Subscription } from '../sessions/interface.ts';
 import { Asks } from './asks.ts';
 import type { Reply } from './jsonrpc.ts';
 import { remarkOn } from './narration.ts';
-import type { Call, Outgoing } from './peer.ts';
+import { type Call, detach, type Outgoing } from './peer.ts';
 import type { Seat } from './seat.ts';
 import { translate } from './translate.ts';
 import { Turns } from './turns.ts';
@@ -57,10 +57,11 @@ export class SessionLink {
       this.asks.inbox.apply({ type: 'pending_snapshot', data });
       reading.subscription = feed.open({
         write: (batch) => this.#deliver(batch, reading),
-        end: () => this.end(new AssentError('session_closed', 'The session’s events have ended. Load it again.')),
+        end: () =>
+          void this.leave(call, new AssentError('session_closed', 'The session’s events have ended. Load it again.')),
       });
     } catch (error) {
-      if (this.#reading === reading) this.end(error);
+      if (this.#reading === reading) await this.leave(call, error);
     }
   }
 
@@ -73,14 +74,18 @@ export class SessionLink {
     this.#reading?.subscription?.resume();
   }
 
-  /** Withdraws what is open at the client, and fails what it is waiting for. */
-  end(cause: unknown): void {
+  /** Withdraws what is open at the client, fails what it is waiting for, and takes it out of later electorates. */
+  async leave(
+    call: Call,
+    cause: unknown = new AssentError('session_closed', 'This connection has left the session.'),
+  ): Promise<void> {
     this.pause();
-    this.asks.inbox.apply({ type: 'pending_snapshot', data: { pending: [], questions: [] } });
-    this.asks.sync();
+    const answersDelivered = this.asks.close(call);
     this.turns.failAll(cause);
     for (const reply of this.#awaitingReplay.splice(0)) reply.fail(cause);
     this.onEnd();
+    await answersDelivered;
+    await detach(call, this.seat.sessionId, this.seat.as);
   }
 
   #deliver(batch: EventBatch, reading: Reading): boolean {

@@ -15,7 +15,7 @@ import { callAs, type Outgoing, oncePerObject } from './peer.ts';
 const BEARER_PROTOCOL = 'qwen-bearer.';
 const FINAL_TEXT_FRAME = 0x81;
 const MAX_HEADER_BYTES = 10;
-const CLOSE = { goingAway: 1001, policyViolation: 1008 };
+const CLOSE = { goingAway: 1001, protocolError: 1002, policyViolation: 1008 };
 
 /** Text frames (RFC 6455, 5.2) in one buffer. `ws` would frame each message anew for each reader. */
 const framesOf = oncePerObject((messages: readonly Outgoing[]): Buffer => {
@@ -98,8 +98,11 @@ export class AcpOverWebSocket {
   }
 
   #serve(webSocket: WebSocket, socket: Socket, caller: Caller, options: ConnectionOptions): void {
-    const send = (messages: readonly Outgoing[]): boolean => {
+    const dropIfClogged = (): void => {
       if (socket.writableLength > MAX_UNSENT_BYTES) webSocket.terminate();
+    };
+    const send = (messages: readonly Outgoing[]): boolean => {
+      dropIfClogged();
       if (webSocket.readyState !== webSocket.OPEN) return false;
       if (!socket.writableCorked) {
         socket.cork();
@@ -108,9 +111,12 @@ export class AcpOverWebSocket {
       return socket.write(framesOf(messages));
     };
     const call = callAs(this.sessions, caller);
-    const connection = new AcpConnection({ send, carries: () => true }, options);
+    const onSkippedInitialize = (): void => hangUp(webSocket, CLOSE.protocolError, 'Send `initialize` first.');
+    const connection = new AcpConnection({ send, carries: () => true, onSkippedInitialize }, options);
     socket.on('drain', () => connection.links.resume());
     webSocket.on('message', (data) => connection.receiveText(data.toString(), call));
+    // `ws` answers each ping by itself, also to a client that reads nothing.
+    webSocket.on('ping', dropIfClogged);
     webSocket.on('close', () => void connection.close(call));
     // `ws` has sent the close code that names the fault, such as 1009 for a frame past the limit.
     webSocket.on('error', () => setTimeout(() => webSocket.terminate(), CLOSE_GRACE_MS).unref());

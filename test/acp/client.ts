@@ -125,6 +125,10 @@ export class SocketClient extends AcpClient {
     return this.sendText(JSON.stringify(message));
   }
 
+  stopReading(): void {
+    this.socket.pause();
+  }
+
   close(): Promise<number> {
     this.socket.close();
     return this.closed;
@@ -189,6 +193,12 @@ export class HttpClient extends AcpClient {
     const result = await super.request(method, params);
     if (method === 'session/new') await this.openStream(result.sessionId);
     return result;
+  }
+
+  /** Replaces the connection's stream with one that nobody reads. */
+  async stopReading(): Promise<void> {
+    const { body } = await this.fetch('GET', { accept: 'text/event-stream' });
+    onTestFinished(() => body?.cancel().catch(() => {}));
   }
 
   close(): Promise<Response> {

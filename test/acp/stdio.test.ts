@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { EXIT } from '../../src/cli/output.ts';
 import { MAX_BODY_BYTES } from '../../src/protocol/limits.ts';
 import { runCli, scratchHome, startDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
@@ -13,7 +14,7 @@ test('it finds the daemon and its token, and detaches when the editor goes', asy
   expect(await turn).toEqual({ stopReason: 'end_turn' });
   expect(editor.report.answers).toEqual(['allow']);
   expect(editor.updates('user_message_chunk')).toEqual([]);
-  expect(await editor.close()).toEqual([0, null]);
+  expect(await editor.close()).toEqual([EXIT.ok, null]);
 
   const next = await new StdioClient(daemon).initialize();
   expect((await next.request('session/list')).sessions).toMatchObject([{ sessionId, clientCount: 0 }]);
@@ -70,6 +71,17 @@ test('an editor that quits during a request decides nothing', async () => {
   ]);
 });
 
+test('a vote that the editor gives as it quits still counts', async () => {
+  const daemon = await startDaemon();
+  const editor = await new StdioClient(daemon, [], { ASSENT_TOKEN: daemon.token }).initialize();
+  const sessionId = await editor.newSession();
+  void editor.prompt(sessionId, { ask: 'git push' });
+  await editor.choose(await editor.next(ASK), 'allow');
+  await editor.close();
+  const { events } = await daemon.api().sessionHistory({ sessionId });
+  expect(events.find(({ type }) => type === 'permission_resolved')?.data).toMatchObject({ effect: 'allowed' });
+});
+
 test('a malformed line gets an error, and one past the limit ends the command', async () => {
   const daemon = await startDaemon({ token: null });
   const editor = new StdioClient(daemon);
@@ -77,13 +89,13 @@ test('a malformed line gets an error, and one past the limit ends the command', 
   await editor.initialize();
   expect(editor.messages[0]).toMatchObject({ id: null, error: { code: -32700 } });
   editor.child.stdin.write(' '.repeat(MAX_BODY_BYTES + 1));
-  expect(await editor.exited).toEqual([1, null]);
+  expect(await editor.exited).toEqual([EXIT.failed, null]);
   expect(editor.stderr).toContain('body_too_large');
 });
 
 test('with no daemon, or a wrong token, it says what to do', async () => {
   expect(await runCli(scratchHome(), ['acp'])).toMatchObject({
-    code: 3,
+    code: EXIT.unreachable,
     stderr: expect.stringContaining('assent serve'),
   });
   const editor = new StdioClient(await startDaemon(), [], { ASSENT_TOKEN: 'wrong' });

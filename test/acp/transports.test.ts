@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { MAX_WAITING_MESSAGES } from '../../src/acp/limits.ts';
+import { MAX_REQUESTS_IN_FLIGHT, MAX_UNSENT_BYTES, MAX_WAITING_MESSAGES } from '../../src/acp/limits.ts';
 import { MAX_BODY_BYTES } from '../../src/protocol/limits.ts';
 import { startDaemon } from '../support/daemon.ts';
 import { ASK, HttpClient, SocketClient } from './client.ts';
@@ -17,9 +17,9 @@ const MALFORMED: [text: string, code: number][] = [
 ];
 
 test.each([HttpClient, SocketClient])('a wrong call gets its JSON-RPC error (%#)', async (Client) => {
-  const client = new Client(await startDaemon());
-  await expect(client.request('session/list')).rejects.toMatchObject({ code: -32600 });
-  await client.initialize();
+  const daemon = await startDaemon();
+  await expect(new Client(daemon).request('session/list')).rejects.toMatchObject({ code: -32600 });
+  const client = await new Client(daemon).initialize();
   const sessionId = await client.newSession();
   for (const [method, params, code] of [
     ['fs/read_text_file', {}, -32601],
@@ -36,7 +36,42 @@ test.each([HttpClient, SocketClient])('a wrong call gets its JSON-RPC error (%#)
   expect((await client.request('session/list', { cursor: null })).sessions).toMatchObject([{ sessionId }]);
 });
 
+test.each([HttpClient, SocketClient])('a client that asks and does not read is dropped (%#)', async (Client) => {
+  const daemon = await startDaemon();
+  const [greedy, bystander] = [await new Client(daemon).initialize(), await new Client(daemon).initialize()];
+  const sessionId = await bystander.newSession();
+  await greedy.request('session/resume', { sessionId });
+  const clientCount = async () => (await daemon.api().sessionStatus({ sessionId })).clientCount;
+  await greedy.stopReading();
+  // A reply repeats its request's id.
+  const id = 'x'.repeat(MAX_BODY_BYTES / 2);
+  for (let sent = 0; sent < 2 * MAX_UNSENT_BYTES && (await clientCount()) === 2; sent += id.length) {
+    await greedy.send({ jsonrpc: '2.0', id, method: '_qwen/health' });
+  }
+  await expect.poll(clientCount).toBe(1);
+  expect(await bystander.prompt(sessionId, { say: 'hello' })).toEqual({ stopReason: 'end_turn' });
+});
+
 describe('WebSocket', () => {
+  test('another method before `initialize` closes the connection', async () => {
+    const client = new SocketClient(await startDaemon());
+    await expect(client.request('session/new')).rejects.toMatchObject({ code: -32600 });
+    expect(await client.closed).toBe(1002);
+  });
+
+  test('unanswered requests are limited for each connection, and a cancel still gets through', async () => {
+    const daemon = await startDaemon({ flags: ['--max-pending-prompts-per-session', `${2 * MAX_REQUESTS_IN_FLIGHT}`] });
+    const client = await new SocketClient(daemon).initialize();
+    const sessionId = await client.newSession();
+    const [first] = Array.from({ length: MAX_REQUESTS_IN_FLIGHT }, () => client.prompt(sessionId, { ask: 'git push' }));
+    await expect(client.request('session/list')).rejects.toMatchObject({ data: { code: 'limit_exceeded' } });
+    await (await new SocketClient(daemon).initialize()).request('session/list');
+    await client.next(ASK);
+    await client.send({ jsonrpc: '2.0', method: 'session/cancel', params: { sessionId } });
+    expect(await first).toEqual({ stopReason: 'cancelled' });
+    await client.request('session/list');
+  });
+
   test('a malformed frame gets an error, and one past the limit closes only its connection', async () => {
     const daemon = await startDaemon();
     const [client, bystander] = [
@@ -110,6 +145,7 @@ describe('HTTP', () => {
     for (const [text, code] of MALFORMED)
       expect(await (await client.post(text)).json()).toMatchObject({ error: { code } });
     expect((await client.post(LIST, { 'content-type': 'text/plain' })).status).toBe(415);
+    expect((await client.post(' '.repeat(MAX_BODY_BYTES + 1))).status).toBe(413);
     expect((await client.post(LIST, { 'acp-connection-id': 'unknown' })).status).toBe(404);
     expect((await client.fetch('GET')).status).toBe(406);
     await client.post({ ...LIST, params: { sessionId: 'a' } }, { 'acp-session-id': 'b' });
@@ -168,9 +204,26 @@ describe('HTTP', () => {
     expect(outsider.said).toEqual([]);
   });
 
-  test('replies that nobody collects end the connection', async () => {
+  test('a call on a session that was not joined is refused on the connection’s stream', async () => {
     const client = await new HttpClient(await startDaemon()).initialize();
-    const uncollected = { ...LIST, method: 'session/set_mode', params: { sessionId: 'unread' } };
+    const response = await client.post({
+      ...LIST,
+      method: 'session/set_mode',
+      params: { sessionId: 'a', modeId: 'plan' },
+    });
+    expect([response.status, await response.text()]).toEqual([202, '']);
+    await expect.poll(() => client.messages.at(-1)).toMatchObject({ id: 'list', error: { code: -32602 } });
+  });
+
+  test('replies that nobody collects end the connection', async () => {
+    const daemon = await startDaemon();
+    const client = await new HttpClient(daemon).initialize();
+    const sessionId = await client.newSession();
+    client.streams.get(sessionId)?.abort();
+    await expect
+      .poll(() => daemon.api().sessionStatus({ sessionId }))
+      .toMatchObject({ clients: [{ connected: false }] });
+    const uncollected = { ...LIST, method: 'session/set_mode', params: { sessionId } };
     for (let sent = 0; sent <= MAX_WAITING_MESSAGES; sent++) await client.post(uncollected);
     await client.streams.get('')?.ended;
     expect((await client.post(LIST)).status).toBe(404);

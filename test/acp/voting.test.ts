@@ -74,6 +74,29 @@ describe.each(Object.entries(OVER_NETWORK))('over %s', (_name, Client) => {
     expect(client.report.answers).toEqual(['reject']);
   });
 
+  test('a connection acts only in its own sessions, and only as its own client', async () => {
+    const { daemon, client, sessionId } = await setUp();
+    const turn = client.prompt(sessionId, PUSH);
+    const { requestId } = (await client.next(ASK)).params._meta.qwen;
+    const vote = (optionId: string) => ({ requestId, outcome: { outcome: 'selected', optionId } });
+    const other = await new Client(daemon).initialize();
+    for (const [method, params] of [
+      ['session/permission', vote('allow')],
+      ['session/permission', { sessionId, ...vote('allow') }],
+      ['_qwen/session/detach', { sessionId }],
+    ] as const) {
+      await expect(other.request(method, params)).rejects.toMatchObject({ code: -32602 });
+    }
+    const { clientId } = await client.request('_qwen/session/heartbeat', { sessionId });
+    expect((await other.request('session/resume', { sessionId, _meta: { clientId } })).clientId).not.toBe(clientId);
+    await other.request('session/permission', vote('reject'));
+    await turn;
+    expect(client.report.answers).toEqual(['reject']);
+    await expect(client.request('session/permission', vote('allow'))).rejects.toMatchObject({
+      data: { code: 'permission_already_resolved', httpStatus: 404 },
+    });
+  });
+
   test('a voter is told whom the request waits for, and a refused one why', async () => {
     const policy = { permissionStrategy: 'consensus', selfApproval: false };
     const { daemon, client, sessionId, join } = await setUp({ policy });
