@@ -5,6 +5,7 @@ import { foldName } from '../permissions/rules/path-match.ts';
 import type { Subject, SubjectPath } from '../permissions/rules/subject.ts';
 import { isObject, type ToolCall } from '../protocol/acp.ts';
 import { commandOf, listOf } from '../protocol/tool-call.ts';
+import { isInside } from './paths.ts';
 
 export interface Place {
   workspace: string;
@@ -91,8 +92,7 @@ function withSlashes(file: string): string {
 }
 
 function relativeTo(folder: string, file: string): string | undefined {
-  const relative = withSlashes(path.relative(folder, file));
-  return relative === '..' || relative.startsWith('../') || path.isAbsolute(relative) ? undefined : relative;
+  return isInside(folder, file) ? withSlashes(path.relative(folder, file)) : undefined;
 }
 
 /** Resolves the paths of one request. Its methods throw where the file system gives no answer. */

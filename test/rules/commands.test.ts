@@ -26,7 +26,7 @@ describe('commands that only resemble a restricted one are left alone', () => {
   lines('first-responder', 'git commit -m push', 'git -C push status', 'git --no-pager log push', 'git add $FILES');
   lines('first-responder', 'rm -r x', 'rm -f x', 'rm -- -rf', 'rm *.log', 'rm "$file"', 'cat *.md', 'cat .env.example');
   lines('first-responder', 'sudo -n echo rm -rf x', 'command -v rm -rf', "cat <<'E'\n$(rm -rf x)\nE", 'git clean -n');
-  lines('first-responder', 'cat "$file"', 'ls | xargs cat');
+  lines('first-responder', 'cat "$file"', 'ls | xargs cat', 'source ~/.nvm/nvm.sh', 'bash "$DIR/build.sh"');
   lines('consensus', 'git push --force-with-lease', 'git push origin "$BRANCH"', 'git push --follow-tags');
 });
 
@@ -37,7 +37,7 @@ describe('nothing else is allowed', () => {
   lines('first-responder', 'A=1 pwd', 'PATH=.; pwd', 'export PATH=.', 'printf -v PATH .; pwd', 'pwd() { echo; }; pwd');
   lines('first-responder', 'pwd >f', 'pwd >&f', 'pwd <f', '>f', '(pwd) >f', 'pwd {fd}>&1', 'echo <<<a', 'time pwd');
   lines('first-responder', './git status', '/usr/bin/git status', 'GIT status', 'gradlew build', 'git -c a=b status');
-  lines('first-responder', 'timeout 1 pwd', 'sh -c pwd', 'find . -exec pwd \\;', 'for PATH in .; do pwd; done');
+  lines('first-responder', 'timeout 1 make', 'sh -c pwd', 'find . -exec ls \\;', 'for PATH in .; do pwd; done');
   lines('first-responder', 'cat src/../../secret', 'cat src/a /etc/passwd', 'make -f all', 'grep x notes');
 });
 
@@ -45,7 +45,8 @@ describe('a restricted command is found however it is written', () => {
   lines('deny', 'rm -fr x', 'rm -r -f x', 'rm x -Rvf', 'rm --recursive --force x', 'git push origin main -f');
   lines('deny', '/bin/rm -rf x', './rm -rf x', '~/bin/rm -rf x', 'RM -rf x', 'r\\m -rf x', "$'\\x72m' -rf x");
   lines('deny', 'cat a .env', 'cat -n .env', 'cat ./.env', 'cat .e*', 'find . -name x -delete', 'git -C x clean');
-  lines('deny', 'git $X', 'xargs git');
+  lines('deny', 'git cl{ean,one}', 'git clean $X');
+  lines('consensus', 'git $X', 'xargs git');
   lines('consensus', 'git -C dir push', 'git -c a=b --no-pager push', 'git "$X" origin', 'git pu{sh,ll}');
   lines('consensus', 'git -C $DIR status', 'npm --tag next publish', 'cargo +nightly publish');
 });
@@ -58,13 +59,15 @@ describe('a restricted command is found wherever it stands', () => {
   lines('deny', 'timeout -s KILL 5 rm -rf x', 'timeout --foreground 5 rm -rf x', 'nice -n 5 nohup rm -rf x');
   lines('deny', 'xargs -n 1 rm -rf', "xargs -I{} sh -c 'rm -rf {}'", 'find . -exec pwd \\; -exec rm -rf {} +');
   lines('deny', 'command rm -rf x', 'exec rm -rf x', 'time -p rm -rf x', "su -c 'rm -rf x'", 'ssh -p 22 host rm -rf x');
+  lines('deny', "watch 'A=1; rm -rf x'", "ssh host 'A=1 rm -rf x'", 'env a.b=1 rm -rf x', 'sudo -h host rm -rf x');
+  lines('deny', 'uv run rm -rf x', "npm exec -c 'rm -rf x'", 'nsenter -t 1 rm -rf x', "fish --command 'rm -rf x'");
   lines('deny', 'rm -rf x\n(', 'eval y; rm -rf x');
 });
 
 describe('what cannot be analysed falls under every command rule that names a policy', () => {
   lines('consensus', 'pwd "', 'pwd )', 'echo $(if)', 'eval pwd', '$CMD status', 'gi? status', 'pwd\0', 'echo $\\\nx');
   lines('consensus', 'echo pwd | sh', 'sh -c "$X"', 'source <(pwd)', 'trap pwd EXIT', 'sudo -s', 'env $X');
-  lines('consensus', "test -v 'a[$(pwd)]'", `echo \${x@P}`);
+  lines('consensus', "test -v 'a[$(pwd)]'", `echo \${x@P}`, 'bash "$DIR/stdin"', 'source "$FILE"');
 
   test.each([
     ['length', `echo ${'a'.repeat(MAX_LINE_LENGTH)}`],
@@ -93,6 +96,32 @@ test.each([
     ...commandRules('deny', 'rm -rf *', 'kubectl delete --namespace prod *'),
   ]);
   expect(outcomeOf(permissive.judge(running(line)))).toBe(expected);
+});
+
+test.each([
+  ['npx vitest run', 'allow'],
+  ['uv run pytest -q', 'allow'],
+  ['sudo apt update', 'allow'],
+  ['timeout 5 pwd', 'allow'],
+  ["bash -c 'make; make test'", 'allow'],
+  ['ssh host ls -l', 'first-responder'],
+  ["ssh host ls '; reboot'", 'first-responder'],
+  ['timeout 5 reboot', 'first-responder'],
+  ['sudo nice reboot', 'first-responder'],
+  ['sudo apt update; apt update', 'first-responder'],
+  ['env PATH=. pwd', 'first-responder'],
+  ['sudo pwd', 'first-responder'],
+  ['npx vitest $X', 'first-responder'],
+  ['uv run git push', 'consensus'],
+  ['uv run rm -rf x', 'deny'],
+])('a rule for a wrapper allows only the commands that it spells out: %s', (line, expected) => {
+  const wrapping = rulebook([
+    ...commandRules('allow', 'npx vitest *', 'uv run *', 'sudo apt update', 'sudo nice *', 'timeout *', 'env *', 'pwd'),
+    ...commandRules('allow', "bash -c 'make; make test'", 'ssh host ls *'),
+    ...commandRules('consensus', 'git push *'),
+    ...commandRules('deny', 'rm -rf *'),
+  ]);
+  expect(outcomeOf(wrapping.judge(running(line)))).toBe(expected);
 });
 
 test('command rules do not apply to other kinds', () => {

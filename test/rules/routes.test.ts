@@ -80,6 +80,25 @@ test.each([
   expect(outcomeOf(book.judge(running(line)))).toBe(expected);
 });
 
+test.each([
+  ['git -C x push origin', 'local-only'],
+  ['FOO=1 git push origin', 'local-only'],
+  ['git push origin > log', 'local-only'],
+  ['/opt/bin/git push origin', 'local-only'],
+  ['sudo env git push origin', 'local-only'],
+  ["bash -c 'git push origin'", 'local-only'],
+  ['sudo make', 'consensus'],
+  ["bash -c 'git push origin; make'", 'refuse'],
+  ['git push elsewhere origin', 'refuse'],
+  ['find . -delete -exec pwd \\; && git push origin', 'refuse'],
+  ['git $X', 'refuse'],
+])('a rule governs its command, however dressed, where no vote could meet the default too: %s', (line, expected) => {
+  const book = rulebook([...commandRules('local-only', 'git push origin *'), ...commandRules('allow', 'pwd')], {
+    policy: 'consensus',
+  });
+  expect(outcomeOf(book.judge(running(line)))).toBe(expected);
+});
+
 test('a doubtful match does not hide a stricter rule behind it', () => {
   const book = rulebook([
     ...commandRules('first-responder', 'git fetch *'),

@@ -1,6 +1,6 @@
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
 import { type Argument, argumentOf, programName } from './argument.ts';
-import { indirectionsOf } from './wrappers.ts';
+import { indirectionsOf, isRunner } from './wrappers.ts';
 
 /** Characters read for one line. Those in a substitution or behind a wrapper are read, and counted, again. */
 export const MAX_LINE_LENGTH = 128 * 1024;
@@ -15,6 +15,10 @@ export interface SimpleCommand {
   /** As written, so perhaps a path. */
   program: string;
   args: readonly Argument[];
+  /** It runs other commands, which are listed after it. */
+  wraps: boolean;
+  /** The outermost wrapper that runs it, and how many of that one's arguments it takes to say so. */
+  behind?: { wrapper: SimpleCommand; words: number };
 }
 
 export interface CommandLine {
@@ -53,6 +57,7 @@ const VARIABLE_OPTIONS = new Map([
   ['[', /^-v$/],
   ['wait', /^-\w*p/],
   ['set', /^-\w*k|^keyword$/],
+  ...['env', 'sudo', 'time', 'noglob', 'nocorrect'].map((name) => [name, /^[^-=][^=]*=/] as const),
 ]);
 
 function touchesVariables(name: string, args: readonly Argument[]): boolean {
@@ -71,9 +76,16 @@ function inlineInputOf(command: Command): string[] {
   });
 }
 
+function placeBehind(wrapper: SimpleCommand, program: Argument): SimpleCommand['behind'] {
+  if (isRunner(programName(wrapper.program))) return { wrapper, words: 0 };
+  // A program that is no argument of the wrapper comes from a script, to which any argument may add.
+  return { wrapper, words: wrapper.args.indexOf(program) + 1 || wrapper.args.length };
+}
+
 class LineReader {
   readonly line: CommandLine = { commands: [], plain: true, hasEffects: false, opaque: false };
   #charactersLeft = MAX_LINE_LENGTH;
+  #outermostWrapper: SimpleCommand | undefined;
 
   readScript(source: string, depth: number): void {
     if (!this.#affords(source.length)) return;
@@ -130,17 +142,21 @@ class LineReader {
       // Only the folder of `~/bin/tool` is computed, so its name can still be denied.
       if (!program.computed.suffix.includes('/')) return;
     }
-    this.line.commands.push({ program: program.text, args });
+    const name = programName(program.text);
+    const indirections = indirectionsOf(name, args);
+    const outer = this.#outermostWrapper;
+    const behind = outer && placeBehind(outer, program);
+    const command = { program: program.text, args, wraps: indirections.length > 0, behind };
+    this.line.commands.push(command);
     if (args.some((arg) => arg.computed)) this.line.plain = false;
 
-    const name = programName(program.text);
     if (touchesVariables(name, args)) {
       this.#noteEffect();
       // Bash evaluates the subscript in a variable's name, so the quoted text 'a[$(cmd)]' runs cmd.
       if (args.some((arg) => /^[^[]*\[.*[$`]/s.test(arg.text))) this.giveUp();
     }
-    for (const inner of indirectionsOf(name, args)) {
-      this.line.plain = false;
+    this.#outermostWrapper ??= command;
+    for (const inner of indirections) {
       if (inner.runs === 'command') {
         const length = inner.words.reduce((sum, word) => sum + word.text.length + 1, 0);
         if (this.#affords(length)) this.#readCommand(inner.words, input, depth + 1);
@@ -152,6 +168,7 @@ class LineReader {
         if (inner.runs === 'input') for (const script of input) this.readScript(script, depth + 1);
       }
     }
+    this.#outermostWrapper = outer;
   }
 }
 

@@ -101,8 +101,10 @@ export class CommandRecogniser {
     for (const option of this.#options) {
       if (match !== 'no') match = weaker(match, matchOption(option, invocation));
     }
-    if (!hasExactArguments(this.#pattern, args)) return match;
-    return [program, program.replace(SYSTEM_FOLDER, '')].includes(this.#pattern.program) ? 'exact' : 'likely';
+    if (hasExactArguments(this.#pattern, args)) {
+      return [program, program.replace(SYSTEM_FOLDER, '')].includes(this.#pattern.program) ? 'exact' : 'same';
+    }
+    return match === 'likely' && hasExactArguments(this.#pattern, invocation.fromSubcommand) ? 'same' : match;
   }
 
   #matchOperands(invocation: Invocation): Match {
@@ -113,7 +115,7 @@ export class CommandRecogniser {
       const arg = invocation.operands[index];
       if (!arg || !couldMatch(this.#subcommand, arg)) continue;
       const rest = this.#matchFrom(arg.computed?.many ? index : index + 1, invocation, invocation.laterOptions);
-      best = stronger(best, weaker(match, rest));
+      best = stronger(best, weaker(namesOperand(this.#subcommand, arg) ? match : 'possible', rest));
       if (best === 'likely') break;
     }
     return best;

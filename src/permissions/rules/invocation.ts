@@ -52,6 +52,13 @@ export class Invocation {
     }
   }
 
+  /** The arguments from the subcommand on, or none if it is not certain which word that is. */
+  get fromSubcommand(): readonly Argument[] {
+    const [only, another] = this.subcommands;
+    const subcommand = only && !another ? this.operands[only.index] : undefined;
+    return subcommand ? this.command.args.slice(this.command.args.indexOf(subcommand)) : [];
+  }
+
   #addOption(arg: Argument, habits: ProgramHabits): void {
     this.optionWords.push(arg);
     const known = arg.computed?.prefix ?? arg.text;

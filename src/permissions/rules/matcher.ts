@@ -29,11 +29,20 @@ function pathMatcher(source: string, ruleKind: Rule['kind']): Matcher {
   };
 }
 
-/** A command rule comes with its `program`, and must be shown no command of another one. */
-export function compileRule({ kind, command, path, then }: Rule): { match: Matcher; program?: string } {
+export interface CompiledRule {
+  match: Matcher;
+  /** Present in a command rule, which must be shown no command of another program. */
+  program?: string;
+  /** How many arguments a command rule spells out before its first `*`. */
+  fixedWords?: number;
+}
+
+export function compileRule({ kind, command, path, then }: Rule): CompiledRule {
   if (command !== undefined) {
     const pattern = parseCommandPattern(command);
-    return { match: commandMatcher(pattern, then === 'allow'), program: pattern.program };
+    const firstStar = pattern.args.findIndex((word) => word.length > 1);
+    const fixedWords = firstStar < 0 ? pattern.args.length : firstStar;
+    return { match: commandMatcher(pattern, then === 'allow'), program: pattern.program, fixedWords };
   }
   if (path !== undefined) return { match: pathMatcher(path, kind) };
   return { match: (_part, actual) => (actual === kind ? 'exact' : 'no') };

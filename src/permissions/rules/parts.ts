@@ -16,6 +16,8 @@ export type Part = { allowable: boolean } & (
   | { type: 'unknown'; mayBe: 'command' | 'path' }
   /** Something that only its kind describes. */
   | { type: 'bare' }
+  /** What the shell does around the commands: redirections, variables and the like. */
+  | { type: 'effects' }
 );
 
 const READING_KINDS: ReadonlySet<string | undefined> = new Set(['read', 'search']);
@@ -39,7 +41,7 @@ function commandParts(command: string | undefined): Part[] {
     }),
   );
   if (opaque) parts.push(unknown);
-  if (hasEffects || parts.length === 0) parts.push({ type: 'bare', allowable: false });
+  if (hasEffects || parts.length === 0) parts.push({ type: 'effects', allowable: false });
   return parts;
 }
 

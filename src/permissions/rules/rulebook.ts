@@ -1,5 +1,6 @@
 import { programName } from './argument.ts';
-import { compileRule, type Matcher } from './matcher.ts';
+import type { SimpleCommand } from './command-line.ts';
+import { type CompiledRule, compileRule } from './matcher.ts';
 import { type Part, partsOf } from './parts.ts';
 import { completeRoute, describeRoute, type MajorityOf, type Route, strictestRoute } from './route.ts';
 import type { Rule } from './schema.ts';
@@ -16,20 +17,43 @@ export type Verdict =
 /** A line that cannot be analysed matches every command rule, and its label must still be readable. */
 const MAX_RULES_IN_LABEL = 5;
 
-interface Entry {
+interface Entry extends CompiledRule {
   position: number;
   label: string;
   then: Rule['then'];
   /** Present if the rule names a policy. */
   route: Route | undefined;
-  match: Matcher;
 }
 
 /** What the parts of one request have called for so far. */
 interface Findings {
   allowedBy: Set<Entry>;
   askedBy: Set<Entry>;
+  allowedCommands: Map<SimpleCommand, Entry>;
   needsDefault: boolean;
+  /** The default is added if one vote can meet it too, so that dressing a command up never gets a milder vote. */
+  prefersDefault: boolean;
+}
+
+function allowanceFor(
+  part: Part,
+  kind: string | undefined,
+  candidates: readonly Entry[],
+  { allowedCommands }: Findings,
+): Entry | undefined {
+  if (!part.allowable) return undefined;
+  const behind = part.type === 'command' ? part.invocation.command.behind : undefined;
+  if (behind) {
+    const ofWrapper = allowedCommands.get(behind.wrapper);
+    // A rule for `sudo make *` allows the `make` in it. One for `sudo *` does not.
+    if (!ofWrapper || behind.words <= (ofWrapper.fixedWords ?? 0)) return ofWrapper;
+  }
+  return candidates.find((entry) => entry.then === 'allow' && entry.match(part, kind) === 'exact');
+}
+
+/** It cannot be asked separately from the command that it goes with. */
+function isDressing(part: Part): boolean {
+  return part.type === 'effects' || (part.type === 'command' && part.invocation.command.wraps);
 }
 
 function labelOf(rule: Rule, position: number): string {
@@ -82,9 +106,10 @@ export class Rulebook {
 
     for (const [index, rule] of rules.entries()) {
       const { then, quorum, approvers } = rule;
-      const { match, program } = compileRule(rule);
+      const compiled = compileRule(rule);
+      const { program } = compiled;
       const route = then === 'allow' || then === 'deny' ? undefined : shared({ policy: then, quorum, approvers });
-      const entry: Entry = { position: index + 1, label: labelOf(rule, index + 1), then, route, match };
+      const entry: Entry = { ...compiled, position: index + 1, label: labelOf(rule, index + 1), then, route };
       this.#all.push(entry);
       if (program === undefined) this.#withoutCommand.push(entry);
       if (rule.path !== undefined) continue;
@@ -100,20 +125,30 @@ export class Rulebook {
    * approvers. Without it, nobody can tell which is stricter, and such a request is refused.
    */
   judge(subject: Subject, majorityOf?: MajorityOf): Verdict {
-    const findings: Findings = { allowedBy: new Set(), askedBy: new Set(), needsDefault: false };
+    const findings: Findings = {
+      allowedBy: new Set(),
+      askedBy: new Set(),
+      allowedCommands: new Map(),
+      needsDefault: false,
+      prefersDefault: false,
+    };
     for (const part of partsOf(subject)) {
       const denial = this.#judgePart(part, subject.kind, findings);
       if (denial) return { then: 'deny', rule: denial.label };
     }
-    const { allowedBy, askedBy, needsDefault } = findings;
-    if (!needsDefault && askedBy.size === 0) return { then: 'allow', rule: listRules(allowedBy) };
+    const { allowedBy, askedBy, needsDefault, prefersDefault } = findings;
+    if (askedBy.size === 0) {
+      if (!needsDefault && !prefersDefault) return { then: 'allow', rule: listRules(allowedBy) };
+      return { then: 'ask', route: this.#fallback };
+    }
 
     const distinct = new Set(needsDefault ? [this.#fallback] : []);
     for (const entry of askedBy) if (entry.route) distinct.add(entry.route);
     const routes = [...distinct];
-    const route = strictestRoute(routes, majorityOf);
-    const origin = askedBy.size > 0 ? { rule: listRules(askedBy) } : {};
-    return route ? { then: 'ask', route, ...origin } : { then: 'refuse', message: refusalFor(routes), ...origin };
+    const withDefault = prefersDefault ? strictestRoute([...distinct.add(this.#fallback)], majorityOf) : undefined;
+    const route = withDefault ?? strictestRoute(routes, majorityOf);
+    const rule = listRules(askedBy);
+    return route ? { then: 'ask', route, rule } : { then: 'refuse', message: refusalFor(routes), rule };
   }
 
   #candidatesFor(part: Part): readonly Entry[] {
@@ -124,25 +159,27 @@ export class Rulebook {
 
   /** Adds what the part calls for to `findings`, unless a rule denies it, which is then returned. */
   #judgePart(part: Part, kind: string | undefined, findings: Findings): Entry | undefined {
-    let allowance: Entry | undefined;
+    const candidates = this.#candidatesFor(part);
     let inDoubt = false;
+    let recognised = false;
     let routed = false;
-    for (const entry of this.#candidatesFor(part)) {
-      if (entry.then === 'allow') {
-        if (part.allowable && !allowance && entry.match(part, kind) === 'exact') allowance = entry;
-        continue;
-      }
-      if (routed && entry.route) continue;
+    for (const entry of candidates) {
+      if (entry.then === 'allow' || (routed && entry.route)) continue;
       const match = entry.match(part, kind);
       if (match === 'no') continue;
       if (entry.then === 'deny' && match !== 'possible') return entry;
       if (entry.route) findings.askedBy.add(entry);
       // A rule may be milder than later ones or than the default, so only an exact match takes their place.
       if (match === 'exact' && part.type !== 'unknown') routed = true;
+      else if (match === 'same') recognised = true;
       else inDoubt = true;
     }
     if (routed || (part.type === 'path' && part.incidental)) return undefined;
-    if (allowance && !inDoubt) findings.allowedBy.add(allowance);
+    const allowance = inDoubt || recognised ? undefined : allowanceFor(part, kind, candidates, findings);
+    if (allowance) {
+      findings.allowedBy.add(allowance);
+      if (part.type === 'command') findings.allowedCommands.set(part.invocation.command, allowance);
+    } else if (recognised || (isDressing(part) && !inDoubt)) findings.prefersDefault = true;
     else findings.needsDefault = true;
     return undefined;
   }

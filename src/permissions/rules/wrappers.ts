@@ -17,8 +17,9 @@ const UNKNOWN: Indirection = { runs: 'unknown' };
  * The commands that may follow a wrapper's own options.
  * @param valued the short options that take a value
  * @param operands how many words stand between the options and the command
+ * @param assigns whether words with `=` set variables for the command
  */
-function prefix(valued = '', operands = 0): Unwrap {
+function prefix(valued = '', { operands = 0, assigns = false } = {}): Unwrap {
   const endsInValuedOption = new RegExp(`^-[^-${valued}]*[${valued}]$`);
   return (args) => {
     const found: Indirection[] = [];
@@ -33,7 +34,7 @@ function prefix(valued = '', operands = 0): Unwrap {
       if (isOption(arg) || arg.text === '-') {
         if (endsInValuedOption.test(arg.text)) role = 'value';
         else if (/^--[^=]+$/.test(arg.text)) role = 'maybe value';
-      } else if (/^\w+=/.test(arg.text)) {
+      } else if (assigns && arg.text.includes('=')) {
         // An environment variable for the command.
       } else if (expected === 'maybe value') {
         found.push({ runs: 'command', words: args.slice(index + operandsLeft) });
@@ -82,6 +83,14 @@ function orShell(unwrap: Unwrap): Unwrap {
   };
 }
 
+/** For programs that run a command only under one of their subcommands, as in `uv run`. */
+function subcommand(name: string, unwrap: Unwrap): Unwrap {
+  return (args) => {
+    const index = args.findIndex((arg) => !isOption(arg));
+    return args[index]?.text === name ? unwrap(args.slice(index + 1)) : [];
+  };
+}
+
 function withPlaceholder(words: readonly Argument[], placeholder: string): Argument[] {
   return words.map((word) => (word.text.includes(placeholder) ? { ...ANY_ARGUMENTS, text: word.text } : word));
 }
@@ -109,9 +118,12 @@ const find: Unwrap = (args) => {
   return commands.map((words) => ({ runs: 'command', words: withPlaceholder(words, '{}') }));
 };
 
+/** The end of a path such as `~/.nvm/nvm.sh`, which is no stream whatever folder comes before it. */
+const NAMED_SCRIPT = /\/(?!(stdin|stdout|stderr|tty|\d+)$)[^/]+$/;
+
 /** A script file is a program like any other, unless it is really the input or is chosen at run time. */
 function scriptFile(file: Argument | undefined): Indirection[] {
-  if (file?.computed) return [UNKNOWN];
+  if (file?.computed) return !file.computed.many && NAMED_SCRIPT.test(file.computed.suffix) ? [] : [UNKNOWN];
   return !file || /^-$|^\/(dev|proc)\//.test(file.text) ? [{ runs: 'input' }] : [];
 }
 
@@ -120,7 +132,7 @@ const shell: Unwrap = (args) => {
   let index = 0;
   for (let arg = args[0]; arg && !arg.computed && /^[-+]/.test(arg.text); arg = args[index]) {
     if (arg.text === '--version' || arg.text === '--help') return [];
-    if (/^-\w/.test(arg.text)) flags += arg.text;
+    if (/^-\w|^--command$/.test(arg.text)) flags += arg.text;
     index += /^[-+]\w*[oO]|^--(rcfile|init-file)$/.test(arg.text) ? 2 : 1;
   }
   const operand = args[index];
@@ -128,39 +140,61 @@ const shell: Unwrap = (args) => {
   return scriptFile(flags.includes('s') ? undefined : operand);
 };
 
+const ONE_OPERAND = { operands: 1 };
 const COMMAND_OPTION = /^(-[a-z]*c|--command=?)/;
 const unknown: Unwrap = () => [UNKNOWN];
 
-const WRAPPERS: readonly (readonly [names: string, unwrap: Unwrap])[] = [
-  ['sh bash dash ash ksh mksh zsh fish csh tcsh', shell],
+const npx = scriptOption(/^(-c$|--call=?)/, prefix('pw'));
+
+type Table = readonly (readonly [names: string, unwrap: Unwrap])[];
+
+/** These exist to run a project's tools, so a rule that allows one allows whichever tool it runs. */
+const RUNNERS: Table = [
+  ['npx bunx', npx],
+  ['npm', subcommand('exec', npx)],
+  ['pnpm yarn bundle', subcommand('exec', prefix())],
+  ['uv poetry pipenv', subcommand('run', prefix('p'))],
+];
+
+const WRAPPERS: Table = [
+  ...RUNNERS,
+  ['sh bash rbash dash ash ksh mksh zsh fish csh tcsh', shell],
   ['source .', (args) => scriptFile(args.find((arg) => arg.text !== '--'))],
   ['eval trap alias fc enable compgen complete bind parallel', unknown],
-  ['nohup setsid builtin busybox unbuffer noglob nocorrect', prefix()],
+  ['nohup setsid builtin busybox toybox unbuffer fakeroot setpriv prlimit', prefix()],
+  ['noglob nocorrect', prefix('', { assigns: true })],
   ['command', (args) => (/^-p?[vV]$/.test(args[0]?.text ?? '') ? [] : prefix()(args))],
   ['jobs', (args) => (args.some((arg) => /^-\w*x/.test(arg.text)) ? prefix()(args) : [])],
-  ['sudo doas pkexec', orShell(prefix('aCcDgpRrTtUu'))],
-  ['su runuser script', scriptOption(COMMAND_OPTION, unknown)],
-  ['env', scriptOption(/^(-[iv]*S|--split-string=?)/, prefix('aCPSu'))],
+  ['sudo doas pkexec', orShell(prefix('aCcDghpRrTtUu', { assigns: true }))],
+  ['su sg runuser script', scriptOption(COMMAND_OPTION, unknown)],
+  ['env', scriptOption(/^(-[iv]*S|--split-string=?)/, prefix('aCPSu', { assigns: true }))],
   ['exec', prefix('a')],
-  ['time', prefix('fo')],
+  ['time', prefix('fo', { assigns: true })],
   ['nice', prefix('n')],
   ['ionice', prefix('cn')],
   ['stdbuf', prefix('eio')],
   ['caffeinate', prefix('tw')],
   ['strace ltrace', prefix('abEeIOoPpSsUuX')],
+  ['xvfb-run', prefix('efnpsw')],
+  ['systemd-run', prefix('EHMpu')],
+  ['nsenter', orShell(prefix('GSt'))],
   ['unshare', orShell(prefix('GRSw'))],
-  ['timeout gtimeout', prefix('ks', 1)],
-  ['taskset chrt', prefix('', 1)],
-  ['chroot', orShell(prefix('', 1))],
-  ['flock', scriptOption(COMMAND_OPTION, prefix('Ew', 1))],
-  ['npx bunx', scriptOption(/^(-c$|--call=?)/, prefix('pw'))],
+  ['timeout gtimeout', prefix('ks', ONE_OPERAND)],
+  ['taskset chrt setarch', prefix('', ONE_OPERAND)],
+  ['chroot', orShell(prefix('', ONE_OPERAND))],
+  ['flock', scriptOption(COMMAND_OPTION, prefix('Ew', ONE_OPERAND))],
   ['watch', throughShell(prefix('nq'))],
-  ['ssh', throughShell(prefix('BbcDEeFIiJLlmOoPpQRSWw', 1))],
+  ['ssh', throughShell(prefix('BbcDEeFIiJLlmOoPpQRSWw', ONE_OPERAND))],
   ['xargs', xargs],
   ['find', find],
 ];
 
-const UNWRAP_BY_NAME = new Map(WRAPPERS.flatMap(([names, unwrap]) => names.split(' ').map((name) => [name, unwrap])));
+const byName = (table: Table): Map<string, Unwrap> =>
+  new Map(table.flatMap(([names, unwrap]) => names.split(' ').map((name) => [name, unwrap])));
+const UNWRAP_BY_NAME = byName(WRAPPERS);
+const RUNNER_BY_NAME = byName(RUNNERS);
+
+export const isRunner = (program: string): boolean => RUNNER_BY_NAME.has(program);
 
 /** What else `program` would run, given these arguments. Empty for an ordinary program. */
 export function indirectionsOf(program: string, args: readonly Argument[]): Indirection[] {
