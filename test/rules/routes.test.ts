@@ -99,6 +99,11 @@ test.each([
   expect(outcomeOf(book.judge(running(line)))).toBe(expected);
 });
 
+test('a rule for a whole kind governs even what cannot be made out', () => {
+  const book = rulebook([{ kind: 'edit', then: 'local-only' }], { policy: 'consensus' });
+  expect(outcomeOf(book.judge({ kind: 'edit', command: undefined, paths: [] }))).toBe('local-only');
+});
+
 test('a doubtful match does not hide a stricter rule behind it', () => {
   const book = rulebook([
     ...commandRules('first-responder', 'git fetch *'),

@@ -1,7 +1,8 @@
 /**
  * How well a part of a request fits a rule.
- * - `exact`: it is what the rule says. Only this can allow, or put the rule's policy in place of the default.
- * - `same`: it has the rule's words, with the program in another folder or options before the subcommand.
+ * - `exact`: it is what the rule says. Only this can allow.
+ * - `same`: the rule is about it, but something is added, such as a folder before the program or options before the
+ *   subcommand. The rule's policy stands in for the default only where no one vote could meet both.
  * - `likely`: it is another way of writing the same. Enough to deny.
  * - `possible`: it cannot be told apart. Never allowed and never denied: people decide.
  */

@@ -25,7 +25,7 @@ function pathMatcher(source: string, ruleKind: Rule['kind']): Matcher {
     if (part.type !== 'path') return part.type === 'unknown' && part.mayBe === 'path' ? 'possible' : 'no';
     const match = recogniser.match(part.names, kind === 'delete' || kind === 'move');
     // Some other tool may do anything with the path that it is given, so a rule must name its kind to vouch for it.
-    return ruleKind !== undefined || worksOnFiles(kind) ? match : weaker(match, 'likely');
+    return ruleKind !== undefined || worksOnFiles(kind) ? match : weaker(match, 'same');
   };
 }
 

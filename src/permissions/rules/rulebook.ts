@@ -171,7 +171,7 @@ export class Rulebook {
       if (entry.route) findings.askedBy.add(entry);
       // A rule may be milder than later ones or than the default, so only an exact match takes their place.
       if (match === 'exact' && part.type !== 'unknown') routed = true;
-      else if (match === 'same') recognised = true;
+      else if (match === 'exact' || match === 'same') recognised = true;
       else inDoubt = true;
     }
     if (routed || (part.type === 'path' && part.incidental)) return undefined;
