@@ -11,6 +11,10 @@ export type PeopleStore = Pick<PeopleTable, keyof PeopleTable>;
 
 const isOpen = (invitation: InvitationRecord): boolean => !invitation.used && invitation.expiresAt > Date.now();
 
+/** A public name for an invitation. Hashed once more, so that it shows nothing of what is stored. */
+const linkIdOf = ({ codeHash }: InvitationRecord): string =>
+  `link_${Buffer.from(digest(codeHash), 'base64url').toString('hex', 0, 6)}`;
+
 /** People, their devices and their invitations: held in memory, and written through to the store. */
 export class People {
   readonly #people = new Map<string, PersonRecord>([[OWNER, { name: OWNER, role: 'owner', revoked: false }]]);
@@ -59,14 +63,19 @@ export class People {
       devices: this.devicesOf(name).map(({ deviceId, label, createdAt }) => ({ deviceId, label, createdAt })),
       invitations: this.#invitationsOf(name)
         .filter(isOpen)
-        .map(({ expiresAt }) => ({ expiresAt: new Date(expiresAt).toISOString() })),
+        .map((open) => ({ linkId: linkIdOf(open), expiresAt: new Date(open.expiresAt).toISOString() })),
     }));
   }
 
+  /** The name, of someone current or revoked, that is `name` or could be mistaken for it. */
+  lookAlikeOf(name: string): string | undefined {
+    return this.#people.has(name) ? name : [...this.#people.keys()].find((other) => looksAlike(other, name));
+  }
+
   add(name: string, role: Role): void {
-    const holder = [...this.#people.values()].find((other) => looksAlike(other.name, name));
-    if (holder && !(holder.revoked && holder.name === name)) {
-      const problem = holder.name === name ? 'is taken' : `could be mistaken for "${holder.name}"`;
+    const holder = this.lookAlikeOf(name);
+    if (holder !== undefined && (holder !== name || this.roleOf(name))) {
+      const problem = holder === name ? 'is taken' : `could be mistaken for "${holder}"`;
       throw new AssentError('name_taken', `The name "${name}" ${problem}. Choose another.`);
     }
     if (this.#current().length >= MAX_PEOPLE) {
@@ -87,18 +96,22 @@ export class People {
   }
 
   /** Spent invitations are kept for a while, so that their holders can be told why they fail. */
-  invite(name: string, expiresAt: number): { role: Role; code: string } {
+  invite(name: string, expiresAt: number): { role: Role; code: string; linkId: string } {
     const { role } = this.#require(name);
-    const earlier = this.#invitationsOf(name).sort((a, b) => b.expiresAt - a.expiresAt);
+    const earlier = this.#invitationsOf(name);
+    if (earlier.filter(isOpen).length >= MAX_DEVICES_PER_PERSON) {
+      throw new AssentError('limit_exceeded', `${name} has ${MAX_DEVICES_PER_PERSON} unused links. Revoke one first.`);
+    }
+    const spent = earlier.filter((invitation) => !isOpen(invitation)).sort((a, b) => b.expiresAt - a.expiresAt);
     const forgettable = (invitation: InvitationRecord, rank: number): boolean =>
       rank >= MAX_DEVICES_PER_PERSON || invitation.expiresAt < Date.now() - MAX_INVITATION_MS;
-    for (const invitation of earlier.filter(forgettable)) this.#deleteInvitation(invitation);
+    for (const invitation of spent.filter(forgettable)) this.#deleteInvitation(invitation);
 
     const code = newSecret('invite_');
     const invitation = { codeHash: digest(code), person: name, expiresAt, used: false };
     this.#invitations.set(invitation.codeHash, invitation);
     this.table.saveInvitation(invitation);
-    return { role, code };
+    return { role, code, linkId: linkIdOf(invitation) };
   }
 
   /** The caller has checked that the invitation is still open. */
@@ -120,11 +133,18 @@ export class People {
     for (const device of this.devicesOf(name)) this.#deleteDevice(device);
   }
 
-  revokeDevice(name: string, deviceId: string): void {
+  /** An unused link is a device to be, so `id` may be that of either. */
+  revokeDevice(name: string, id: string): void {
     this.#require(name);
-    const device = this.devicesOf(name).find((candidate) => candidate.deviceId === deviceId);
-    if (!device) throw new AssentError('device_not_found', `${name} has no such device. \`assent people\` lists them.`);
-    this.#deleteDevice(device);
+    const device = this.devicesOf(name).find(({ deviceId }) => deviceId === id);
+    const link = this.#invitationsOf(name).find((invitation) => isOpen(invitation) && linkIdOf(invitation) === id);
+    if (device) this.#deleteDevice(device);
+    else if (link) this.#deleteInvitation(link);
+    else
+      throw new AssentError(
+        'device_not_found',
+        `${name} has no such device or unused link. \`assent people\` lists them.`,
+      );
   }
 
   #require(name: string): PersonRecord {

@@ -49,9 +49,9 @@ const DETAILS: Record<AuditEntry['type'], (entry: AuditEntry) => string> = {
   shell: () => '',
   shell_result: ({ exitCode, signal }) => joined(typeof exitCode === 'number' && `exit code ${exitCode}`, signal),
   mode_changed: ({ configId = 'mode', previous, next }) => `${configId} from ${previous ?? 'none'} to ${next}`,
-  invited: ({ name, role }) => `${name} as ${role}`,
+  invited: ({ name, role, linkId, deviceId }) => joined(`${name} as ${role}`, linkId ?? deviceId),
   paired: ({ label, device }) => `${label} (${device})`,
-  revoked: ({ name, deviceId }) => (deviceId ? `device ${deviceId} of ${name}` : `${name}`),
+  revoked: ({ name, deviceId }) => (deviceId ? `${deviceId} of ${name}` : `${name}`),
   policy,
 };
 

@@ -4,13 +4,26 @@ import { mayActAs } from '../protocol/roles.ts';
 import type { Core } from './core.ts';
 import type { SessionSettings } from './settings.ts';
 
-/** Names in the policy that belong to nobody who can vote. */
-function strangersIn({ people }: Core, { policy }: SessionSettings): string | undefined {
-  const lists = [
-    { key: 'policy.approvers', names: policy.approvers },
-    ...policy.rules.map((rule, index) => ({ key: `policy.rules[${index}].approvers`, names: rule.approvers })),
+function approverListsIn({ policy }: SessionSettings): { key: string; names: readonly string[] }[] {
+  return [
+    { key: 'policy.approvers', names: policy.approvers ?? [] },
+    ...policy.rules.map((rule, index) => ({ key: `policy.rules[${index}].approvers`, names: rule.approvers ?? [] })),
   ];
-  const problems = lists.flatMap(({ key, names = [] }) => {
+}
+
+/** Nobody can ever be invited under a look-alike of someone's name, so it is surely a slip. */
+function refuseLookAlikes({ people }: Core, settings: SessionSettings): void {
+  for (const { key, names } of approverListsIn(settings)) {
+    for (const name of names) {
+      const meant = people.lookAlikeOf(name) ?? name;
+      if (meant !== name) throw new InvalidPolicyConfigError(`${key} names ${name}. Did you mean ${meant}?`);
+    }
+  }
+}
+
+/** Names in the policy that belong to nobody who can vote. */
+function strangersIn({ people }: Core, settings: SessionSettings): string | undefined {
+  const problems = approverListsIn(settings).flatMap(({ key, names }) => {
     const strangers = names.filter((name) => !mayActAs(people.roleOf(name) ?? 'viewer', 'approver'));
     return strangers.length > 0 ? [`${key} names ${strangers.join(', ')}, who cannot vote`] : [];
   });
@@ -21,6 +34,7 @@ function strangersIn({ people }: Core, { policy }: SessionSettings): string | un
 
 /** Inviting takes a running daemon, so at the start an unknown name is only reported. It counts for no vote. */
 export function announceSettings(core: Core): void {
+  refuseLookAlikes(core, core.settings);
   const strangers = strangersIn(core, core.settings);
   if (strangers) core.log('warn', strangers);
   const { policy, agent } = core.settings;

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { qrCode } from '../../src/cli/admin/qr.ts';
+import { MAX_DEVICES_PER_PERSON } from '../../src/protocol/limits.ts';
 import { runCli, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
 
@@ -43,6 +44,36 @@ test('the owner can add a device, by a link that expires when asked', async () =
 
   const brief = await json(daemon, 'invite', 'owner', '--expires', '0.001s');
   expect(await runCli(scratchHome(), ['login', brief.link])).toMatchObject(failure('invitation_expired'));
+});
+
+test('an unused link can be withdrawn by itself, the owner’s too', async () => {
+  const daemon = await startDaemon();
+  const [leaked, kept] = [await json(daemon, 'invite', 'owner'), await json(daemon, 'invite', 'owner')];
+  expect((await daemon.cli(['people'])).stdout).toContain(leaked.linkId);
+  expect((await daemon.cli(['revoke', 'owner', '--device', leaked.linkId])).code).toBe(0);
+  expect((await daemon.cli(['audit'])).stdout).toMatch(new RegExp(`revoked +${leaked.linkId} of owner`));
+
+  const restarted = await daemon.restart();
+  await expect(restarted.api(leaked.code).pair({})).rejects.toMatchObject({ code: 'unauthorized' });
+  expect(await restarted.api(kept.code).pair({})).toMatchObject({ name: 'owner' });
+});
+
+test('a link past the limit is refused, and the earlier ones still work', async () => {
+  const daemon = await startDaemon();
+  const invite = () => daemon.api().invite({ name: 'owner' });
+  const first = await invite();
+  await Promise.all(Array.from({ length: MAX_DEVICES_PER_PERSON - 1 }, invite));
+  await expect(invite()).rejects.toMatchObject({ code: 'limit_exceeded' });
+  await daemon.api(first.code).pair({});
+  await invite();
+});
+
+test('a look-alike of someone’s name among the approvers stops the start', async () => {
+  const daemon = await startDaemon();
+  await daemon.addPerson('ana');
+  await expect(daemon.restart('SIGTERM', { settings: { policy: { approvers: ['Ana'] } } })).rejects.toThrow(
+    /policy.approvers names Ana. Did you mean ana/,
+  );
 });
 
 test('a bot’s token is all that goes to stdout', async () => {

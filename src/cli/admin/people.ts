@@ -69,7 +69,7 @@ function rowsOf({ name, role, devices, invitations }: PersonSummary): Cell[][] {
   const rows = [
     ...(role === 'owner' ? [[undefined, undefined, 'the owner token']] : []),
     ...devices.map(({ deviceId, createdAt, label }) => [deviceId, localTime(createdAt), label]),
-    ...invitations.map(({ expiresAt }) => [undefined, undefined, `invited, until ${localTime(expiresAt)}`]),
+    ...invitations.map(({ linkId, expiresAt }) => [linkId, undefined, `invited, until ${localTime(expiresAt)}`]),
   ];
   return (rows.length > 0 ? rows : [[undefined, undefined, 'no device']]).map((row) => [name, role, ...row]);
 }
@@ -87,5 +87,5 @@ export async function revoke(name: string, { device, ...target }: TargetOptions 
   }
   const api = connect(target);
   await (device === undefined ? api.revokePerson({ name }) : api.revokeDevice({ name, deviceId: device }));
-  print(device === undefined ? `Revoked ${name}, with all devices and links.` : `Revoked device ${device} of ${name}.`);
+  print(device === undefined ? `Revoked ${name}, with all devices and links.` : `Revoked ${device} of ${name}.`);
 }

@@ -41,7 +41,7 @@ export function addPeopleCommands(program: Command): void {
   withTarget(program.command('revoke'))
     .description('Revoke a person, or one of their devices, at once.')
     .argument('<name>', 'whom to revoke')
-    .option('--device <id>', 'only this device, as `assent people` lists it')
+    .option('--device <id>', 'only this device or unused link, as `assent people` lists it')
     .action(async (name, options) => (await people()).revoke(name, options));
 
   const group = program.command('grants').description('List or revoke what is allowed again without asking.');

@@ -17,7 +17,9 @@ const personSchema = z.object({
   name: z.string(),
   role,
   devices: z.array(z.object({ deviceId: z.string(), label: z.string(), createdAt: z.string() })),
-  invitations: z.array(z.object({ expiresAt: z.string() })).describe('Those that can still be used.'),
+  invitations: z
+    .array(z.object({ linkId: z.string(), expiresAt: z.string() }))
+    .describe('Those that can still be used.'),
 });
 export type PersonSummary = z.infer<typeof personSchema>;
 
@@ -52,7 +54,14 @@ export const peopleOperations = {
       role: z.enum(INVITABLE_ROLES).optional(),
       expiresInMs: count.min(1).max(MAX_INVITATION_MS).default(DEFAULT_INVITATION_MS),
     }),
-    output: z.object({ name: z.string(), role, code: z.string(), link: z.string(), expiresAt: z.string() }),
+    output: z.object({
+      name: z.string(),
+      role,
+      linkId: z.string(),
+      code: z.string(),
+      link: z.string(),
+      expiresAt: z.string(),
+    }),
     status: 201,
   },
   pair: {
@@ -77,7 +86,8 @@ export const peopleOperations = {
     input: z.object({ name: id }),
   },
   revokeDevice: {
-    summary: 'Revoke one device: its token, its streams and the open votes. Any but the caller’s own takes the owner.',
+    summary:
+      'Revoke one device, with its streams and open votes, or an unused link by its `linkId`. Any but the caller’s own takes the owner.',
     route: 'DELETE /people/:name/devices/:deviceId',
     role: 'viewer',
     input: z.object({ name: id, deviceId: id }),

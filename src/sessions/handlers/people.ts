@@ -43,11 +43,11 @@ export const peopleHandlers = {
     }
     if (wanted) admit(office, name, wanted);
     const expires = new Date(Date.now() + expiresInMs);
-    const { role, code } = office.people.invite(name, expires.getTime());
+    const { role, code, linkId } = office.people.invite(name, expires.getTime());
     const expiresAt = expires.toISOString();
-    office.audit({ type: 'invited', ...actorOf(caller), name, role, expiresAt });
+    office.audit({ type: 'invited', ...actorOf(caller), name, role, linkId, expiresAt });
     // A fragment is never sent to a server, so neither a proxy's log nor a chat's link preview sees the code.
-    return { name, role, code, link: `${office.baseUrl()}/#pair=${code}`, expiresAt };
+    return { name, role, linkId, code, link: `${office.baseUrl()}/#pair=${code}`, expiresAt };
   },
 
   pair({ office }, caller, { device: label }) {
