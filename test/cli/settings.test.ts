@@ -37,7 +37,7 @@ test('rules test names what is wrong', async () => {
   writeFileSync(file, JSON.stringify({ policy: { rules: [{ command: 'ls', then: 'alow' }] } }));
   for (const [args, text] of [
     [[], 'Give a command'],
-    [['--kind', 'write'], 'kind must be one of'],
+    [['--kind', 'write'], 'is not a kind; use one of'],
     [['ls', '--kind', 'edit'], 'kind execute'],
     [['ls', '--settings', file], 'policy.rules[0].then'],
     [['ls', '--settings', 'missing.json'], 'Cannot read'],

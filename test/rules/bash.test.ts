@@ -47,7 +47,10 @@ function runInBash(line: string): { calls: string[][]; wroteFile: boolean } {
 }
 
 const denials = commandRules('deny', 'vcs push *', 'del -rf *', 'evil *');
-const narrow = rulebook(commandRules('allow', 'vcs status *', 'vcs stash *', 'show *', 'del -r *', 'printf *'));
+const narrow = rulebook([
+  ...commandRules('allow', 'vcs status *', 'vcs stash *', 'show *', 'del -r *', 'printf *'),
+  ...commandRules('allow', 'bash -c *', 'env *', 'command *', 'xargs *'),
+]);
 const permissive = rulebook([{ kind: 'execute', then: 'allow' }, ...denials]);
 
 function isAllowed([program, first = '']: string[]): boolean {

@@ -44,6 +44,7 @@ const settings = fc.constantFrom<(command: string) => string>(
   (command) => `bash -c ${quote(command)}`,
   (command) => `eval ${quote(command)}`,
   (command) => `env A=1 ${command}`,
+  (command) => `env ${command}`,
   (command) => `command ${command}`,
   (command) => `xargs -n 1 ${command}`,
 );

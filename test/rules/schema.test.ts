@@ -4,8 +4,8 @@ import { ruleSchema } from '../../src/permissions/rules/schema.ts';
 
 test.each<[object, string]>([
   [{ then: 'allow' }, 'needs a kind, a command or a path'],
-  [{ kind: 'write', then: 'allow' }, 'kind must be one of read, edit'],
-  [{ kind: 'read', then: 'ask' }, 'then must be one of allow, deny, first-responder'],
+  [{ kind: 'write', then: 'allow' }, '"write" is not a kind; use one of read, edit'],
+  [{ kind: 'read', then: 'ask' }, '"ask" is not a verdict; use one of allow, deny, first-responder'],
   [{ kind: 'read', then: 'allow', comand: 'ls' }, 'comand'],
   [{ kind: 'read', command: 'ls', then: 'allow' }, 'never match kind read'],
   [{ command: 'ls', path: 'a', then: 'deny' }, 'not both'],

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { defaultSettingsFile } from '../../daemon/locations.ts';
 import { SettingsSource } from '../../daemon/places.ts';
 import { Ballot } from '../../permissions/ballot.ts';
+import { readCommandLine } from '../../permissions/rules/command-line.ts';
 import { describeRoute } from '../../permissions/rules/route.ts';
 import type { MajorityOf, Verdict } from '../../permissions/rules/rulebook.ts';
 import { ruleSchema } from '../../permissions/rules/schema.ts';
@@ -41,6 +42,13 @@ const majorityOf: MajorityOf = (approvers) => {
   return new Ballot(record, { policy: 'consensus' }, { voters: 'people', ids: approvers }).quorum;
 };
 
+/** Why an `allow` rule that seems to fit the line did not apply. */
+function obstacleIn(command: string): string | undefined {
+  const { opaque, plain } = readCommandLine(command);
+  if (opaque) return 'The line cannot be analysed, so it falls under every command rule that names a policy.';
+  return plain ? undefined : 'No rule allows a line with an expansion, assignment, file redirection, loop or the like.';
+}
+
 export function testRules(command: string | undefined, options: TestOptions): void {
   const toolCall = toolCallFor(command, options);
   const workspace = resolve(options.workspace ?? '.');
@@ -59,5 +67,7 @@ export function testRules(command: string | undefined, options: TestOptions): vo
   print(verdict.then === 'ask' ? `ask: ${describeRoute(verdict.route)}` : verdict.then, STYLES[verdict.then]);
   if (verdict.then === 'refuse') print(`  ${verdict.message}`);
   print(`  by ${verdict.rule ?? 'the default policy, since no rule decides all of it'}`);
+  const obstacle = command !== undefined && verdict.then !== 'deny' && obstacleIn(command);
+  if (obstacle) print(`  ${obstacle}`);
   print(`  in ${source.file ?? 'the default settings; `assent init` writes some with rules'}`, 'dim');
 }

@@ -16,6 +16,12 @@ const KINDS = [
 ] as const;
 const OUTCOMES = ['allow', 'deny', ...PERMISSION_POLICIES] as const;
 
+const oneOf = <const Values extends readonly string[]>(what: string, values: Values) =>
+  z.enum(values, {
+    error: ({ input }) =>
+      `${input === undefined ? 'it is missing' : `${JSON.stringify(input)} is not ${what}`}; use one of ${values.join(', ')}`,
+  });
+
 function patternSchema(parse: (source: string) => unknown): z.ZodString {
   return z.string().superRefine((source, context) => {
     try {
@@ -31,31 +37,36 @@ function patternSchema(parse: (source: string) => unknown): z.ZodString {
 }
 
 export const ruleSchema = z
-  .strictObject({
-    kind: z
-      .enum(KINDS, `kind must be one of ${KINDS.join(', ')}`)
-      .optional()
-      .describe('The kind of tool call that the rule applies to.'),
-    command: patternSchema(parseCommandPattern)
-      .optional()
-      .describe('One simple command, such as "npm test *". A final * is any further arguments, or none.'),
-    path: patternSchema(parsePathPattern)
-      .optional()
-      .describe('A path from the workspace, such as "infra/**". * matches within a name, ** any number of folders.'),
-    then: z
-      .enum(OUTCOMES, `then must be one of ${OUTCOMES.join(', ')}`)
-      .describe('Allow without asking, deny without asking, or ask people under the named policy.'),
-    quorum: z
-      .int('quorum must be a whole number')
-      .min(1, 'quorum must be at least 1')
-      .optional()
-      .describe('The votes needed, with "then": "consensus". Defaults to policy.consensusQuorum, else a majority.'),
-    approvers: z
-      .array(z.string().min(1, 'a name cannot be empty'))
-      .min(1, 'approvers must name someone; to let nobody approve, use "then": "deny"')
-      .optional()
-      .describe('The people who may vote on what the rule matches. Narrows policy.approvers and never widens it.'),
-  })
+  .strictObject(
+    {
+      kind: oneOf('a kind', KINDS).optional().describe('The kind of tool call that the rule applies to.'),
+      command: patternSchema(parseCommandPattern)
+        .optional()
+        .describe('One simple command, such as "npm test *". A final * is any further arguments, or none.'),
+      path: patternSchema(parsePathPattern)
+        .optional()
+        .describe('A path from the workspace, such as "infra/**". * matches within a name, ** any number of folders.'),
+      then: oneOf('a verdict', OUTCOMES).describe(
+        'Allow without asking, deny without asking, or ask people under the named policy.',
+      ),
+      quorum: z
+        .int('quorum must be a whole number')
+        .min(1, 'quorum must be at least 1')
+        .optional()
+        .describe('The votes needed, with "then": "consensus". Defaults to policy.consensusQuorum, else a majority.'),
+      approvers: z
+        .array(z.string().min(1, 'a name cannot be empty'))
+        .min(1, 'approvers must name someone; to let nobody approve, use "then": "deny"')
+        .optional()
+        .describe('The people who may vote on what the rule matches. Narrows policy.approvers and never widens it.'),
+    },
+    {
+      error: (issue) =>
+        issue.code === 'unrecognized_keys'
+          ? `unknown key ${issue.keys.map((key) => JSON.stringify(key)).join(', ')}; a rule takes kind, command, path, then, quorum and approvers`
+          : 'a rule is an object, such as { "command": "npm test *", "then": "allow" }',
+    },
+  )
   .superRefine(({ kind, command, path, then, quorum, approvers }, context) => {
     const complain = (key: string | undefined, message: string): void =>
       context.addIssue({ code: 'custom', path: key ? [key] : [], message });
