@@ -24,6 +24,8 @@ const STREAMS: Record<string, (daemon: TestDaemon) => acp.Stream> = {
   stdio({ workspace, home, token }) {
     const child = spawn(process.execPath, [CLI, 'acp'], { cwd: workspace, env: { HOME: home, ASSENT_TOKEN: token } });
     onTestFinished(() => void child.kill());
+    // An editor ends the command when it stops listening to it.
+    child.stdout.on('close', () => child.kill());
     return acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>);
   },
 };
@@ -54,7 +56,7 @@ describe.each(Object.entries(STREAMS))('@agentclientprotocol/sdk over %s', (_nam
     const prompt = (sessionId: string, ...steps: Step[]) =>
       agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text: JSON.stringify(steps) }] });
     const place: acp.NewSessionRequest = { cwd: daemon.workspace, mcpServers: [] };
-    return { agent, texts, asks, prompt, place };
+    return { close: () => connection.close(), agent, texts, asks, prompt, place };
   }
 
   test('two of three editors approve, and the third has its request withdrawn', async () => {
@@ -76,6 +78,24 @@ describe.each(Object.entries(STREAMS))('@agentclientprotocol/sdk over %s', (_nam
     expect(await turn).toEqual({ stopReason: 'end_turn' });
     expect(existsSync(touch)).toBe(true);
     await expect.poll(() => cy.asks[0]?.signal.aborted).toBe(true);
+  });
+
+  test('an editor that closes with its dialog open decides nothing', async () => {
+    const daemon = await startDaemon();
+    const [ana, bo] = [await editorOn(daemon), await editorOn(daemon)];
+    const { sessionId } = await ana.agent.request('session/new', ana.place);
+    await expect(bo.agent.request('session/load', { ...bo.place, sessionId: 'unknown' })).rejects.toMatchObject({
+      code: -32602,
+    });
+    await bo.agent.request('session/load', { sessionId, ...bo.place });
+    const touch = join(daemon.workspace, 'marker');
+    const turn = ana.prompt(sessionId, { ask: 'git push', touch });
+    await expect.poll(() => [ana, bo].map(({ asks }) => asks.length)).toEqual([1, 1]);
+    bo.close();
+    await expect.poll(() => daemon.api().sessionStatus({ sessionId })).toMatchObject({ clientCount: 1 });
+    ana.asks[0]?.choose('allow');
+    await turn;
+    expect(existsSync(touch)).toBe(true);
   });
 
   test('modes, a question, cancel, list and close', async () => {
