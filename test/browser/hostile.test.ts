@@ -37,6 +37,14 @@ test('what is too long to show at once says how much is missing', async () => {
   await see(card, 'line 450');
 });
 
+test('only a path inside the workspace is shortened', async () => {
+  const { daemon, owner, watcher, card } = await watching();
+  const outside = [`${daemon.workspace}/../a`, `${daemon.workspace}-old/a`, '/etc/a'];
+  const locations = [`${daemon.workspace}/src/a`, ...outside].map((path) => ({ path }));
+  await owner.raise(watcher, { toolCall: { kind: 'delete', locations } });
+  await expect.poll(() => card.locator('.path').allInnerTexts()).toEqual(['src/a', ...outside]);
+});
+
 test('a tool that merely takes a command is named', async () => {
   const { owner, watcher, card } = await watching();
   await owner.raise(watcher, { ask: 'uptime', toolCall: { kind: 'other', title: 'Run on production over ssh' } });

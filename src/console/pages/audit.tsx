@@ -60,6 +60,7 @@ function Entry({ entry, subjects }: { entry: AuditEntry; subjects: Record<string
         {subject && <code>{line(subject)} </code>}
         <span class="muted">{line(details)}</span>
       </span>
+      {entry.node !== undefined && <span class="tag">{line(entry.node)}</span>}
       {outcome && <span class={`tag ${TONES[outcome]}`}>{outcome}</span>}
     </>
   );

@@ -98,6 +98,7 @@ export function SessionsPage(): VNode {
     <Page title="Sessions" actions={actions}>
       <Problem error={starting.error ?? error} />
       {nodes.length > 0 && <Nodes nodes={nodes} onStart={mayStart ? (node) => start('thread', node) : undefined} />}
+      {nodes.length > 0 && <h2 class="section">Sessions</h2>}
       {data?.sessions.length === 0 && (
         <Empty icon="sessions" title="No sessions yet">
           <p>The shared session is the one that editors and terminals join. A new session starts with a clean slate.</p>

@@ -66,7 +66,7 @@ export function SettingsPage(): VNode {
   useQuery(() => account.refresh(), []);
   const { me, capabilities, headers } = account;
   const facts = {
-    Workspace: capabilities.workspaceCwd,
+    Workspace: account.workspace ?? 'each node has its own',
     Agent: capabilities.agent.name,
     Policy: capabilities.policy.permission,
     Voters: me.voters === 'people' ? 'each person is one' : 'each attached client is one',

@@ -11,8 +11,9 @@ const SIGNS = { added: '+', removed: '−', context: ' ', note: ' ' };
 
 /** Without the workspace's own path, unless `..` could make what is left mislead. */
 export function Path({ path }: { path: string }): VNode {
-  const root = `${useAccount().capabilities.workspaceCwd}/`;
-  const isInside = path.startsWith(root) && !/\/\.\.|\/\//.test(path);
+  const { workspace } = useAccount();
+  const root = `${workspace}/`;
+  const isInside = workspace !== undefined && path.startsWith(root) && !/\/\.\.|\/\//.test(path);
   return (
     <code class="path">
       <Marked text={revealed(isInside ? path.slice(root.length) : path)} />

@@ -46,6 +46,8 @@ export class Account extends Observable {
     readonly headers: Headers,
     public me: Output<'whoAmI'>,
     public capabilities: Output<'capabilities'>,
+    /** Undefined behind a hub, where each node has its own. */
+    readonly workspace: string | undefined,
   ) {
     super();
     this.clients = new Clients(api, me.deviceId);
@@ -53,7 +55,8 @@ export class Account extends Observable {
 
   static async open(headers: Headers): Promise<Account> {
     const api = createClient({ url: '', headers });
-    return new Account(api, headers, ...(await Promise.all([api.whoAmI(), api.capabilities()])));
+    const [me, capabilities, { nodes }] = await Promise.all([api.whoAmI(), api.capabilities(), api.listNodes()]);
+    return new Account(api, headers, me, capabilities, (nodes.length === 0 && capabilities.workspaceCwd) || undefined);
   }
 
   get online(): boolean {
