@@ -32,9 +32,10 @@ export interface Wire {
   onSkippedInitialize?(): void;
 }
 
-export function callAs(sessions: Sessions, caller: Caller): Call {
+export function callAs(sessions: Sessions, sender: Caller): Call {
+  const caller = { ...sender, transient: true, idempotencyKey: undefined };
   return (name, input, { clientId, signal } = {}) =>
-    sessions.call(name, { ...caller, clientId, idempotencyKey: undefined, hangUp: signal && (() => signal) }, input);
+    sessions.call(name, { ...caller, clientId, hangUp: signal && (() => signal) }, input);
 }
 
 /** If this fails, the daemon is stopping or the credential is revoked, and the client goes by itself. */

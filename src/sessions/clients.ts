@@ -9,6 +9,8 @@ import type { Caller } from './interface.ts';
 export interface Client extends ClientRecord {
   lastSeenAt: number;
   streams: number;
+  /** Never stored: after a restart nobody could vote as it, yet it would count towards a quorum. */
+  transient?: boolean | undefined;
 }
 
 export function requireWellFormed(clientId: string | undefined): void {
@@ -59,14 +61,14 @@ export class Clients {
     const known = this.find(caller);
     const { client, clientId } = known ? { client: known, clientId: `${caller.clientId}` } : this.#create(caller);
     client.attachments++;
-    this.table.saveClient(this.sessionId, client);
+    this.#save(client);
     return { clientId, publicClientId: client.publicId };
   }
 
   detach(caller: Caller): void {
     const client = this.find(caller);
     if (!client) return;
-    if (--client.attachments > 0) this.table.saveClient(this.sessionId, client);
+    if (--client.attachments > 0) this.#save(client);
     else this.removeWhere((other) => other === client);
   }
 
@@ -77,7 +79,11 @@ export class Clients {
     }
   }
 
-  #create({ principal: { person, deviceId } }: Caller): { client: Client; clientId: string } {
+  #save(client: Client): void {
+    if (!client.transient) this.table.saveClient(this.sessionId, client);
+  }
+
+  #create({ principal: { person, deviceId }, transient }: Caller): { client: Client; clientId: string } {
     const crowded = this.#byPublicId.size >= MAX_CLIENTS_PER_SESSION;
     if (crowded && this.all.filter((client) => client.person === person).length >= MAX_CLIENTS_PER_SESSION) {
       const message = `You have ${MAX_CLIENTS_PER_SESSION} clients on this session. Reuse a client id, or detach some.`;
@@ -93,6 +99,7 @@ export class Clients {
       attachments: 0,
       lastSeenAt: Date.now(),
       streams: 0,
+      transient,
     };
     this.#byPublicId.set(publicId, client);
     return { client, clientId };

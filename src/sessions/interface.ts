@@ -12,6 +12,8 @@ export interface Caller {
   loopback: boolean;
   /** As the client sent it, secret included. */
   clientId?: string | undefined;
+  /** Set if a client that this call attaches ends with its connection, and so must not outlive the daemon. */
+  transient?: boolean | undefined;
   idempotencyKey?: string | undefined;
   /** Aborts when the caller hangs up. A function, since few calls need a signal and making one is not free. */
   hangUp?: (() => AbortSignal) | undefined;

@@ -4,6 +4,7 @@ import type { Core } from './core.ts';
 
 export function summaryOf({ registry, store, inbox }: Core, record: SessionRecord): SessionSummary {
   const { id: sessionId, cwd, createdAt, createdBy, displayName, shared, closed } = record;
+  const live = registry.peek(sessionId);
   const pending = inbox.requestsIn(sessionId);
   return {
     sessionId,
@@ -14,8 +15,8 @@ export function summaryOf({ registry, store, inbox }: Core, record: SessionRecor
     displayName,
     shared,
     closed,
-    clientCount: store.sessions.clientCount(sessionId),
-    hasActivePrompt: registry.peek(sessionId)?.prompts.running !== undefined,
+    clientCount: live?.clients.all.length ?? store.sessions.clientCount(sessionId),
+    hasActivePrompt: live?.prompts.running !== undefined,
     isWaitingForPermission: pending.length > 0,
     pendingInteractions: pending.map(({ requestId, issuedAt, toolCall, options }) => ({
       requestId,

@@ -52,6 +52,17 @@ test.each([HttpClient, SocketClient])('a client that asks and does not read is d
   expect(await bystander.prompt(sessionId, { say: 'hello' })).toEqual({ stopReason: 'end_turn' });
 });
 
+test.each(['SIGTERM', 'SIGKILL'] as const)('connections leave no voters behind after a %s', async (signal) => {
+  const daemon = await startDaemon();
+  const { sessionId, publicClientId } = await daemon.api().createSession();
+  for (const Client of [HttpClient, SocketClient]) {
+    await (await new Client(daemon).initialize()).request('session/resume', { sessionId });
+  }
+  expect(await daemon.api().sessionStatus({ sessionId })).toMatchObject({ clientCount: 3 });
+  const restarted = await daemon.restart(signal);
+  expect((await restarted.api().sessionStatus({ sessionId })).clients).toMatchObject([{ publicClientId }]);
+});
+
 describe('WebSocket', () => {
   test('another method before `initialize` closes the connection', async () => {
     const client = new SocketClient(await startDaemon());

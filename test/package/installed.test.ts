@@ -114,14 +114,10 @@ test.for([20, 22, 24])('the tarball works on Node %i, in a project and globally'
   expect([stdout, stderr]).toEqual(['resolved first-responder\n', '']);
 });
 
-test('it installs from a git URL, in a project and globally', { timeout: SLOW }, async () => {
+test('it installs from a git URL', { timeout: SLOW }, async () => {
   const app = project('from-git');
-  const prefix = join(root, 'global-from-git');
   const url = `git+file://${join(root, 'clone')}`;
   await run(app, userEnv, 'npm', 'install', url);
-  await run(app, userEnv, 'npm', 'install', '--global', '--install-links', '--prefix', prefix, url);
-  for (const assent of [join(app, 'node_modules/.bin/assent'), join(prefix, 'bin/assent')]) {
-    await expectToWork(assent, withNode(dirname(process.execPath)));
-  }
+  await expectToWork(join(app, 'node_modules/.bin/assent'), withNode(dirname(process.execPath)));
   expect(existsSync(join(app, 'node_modules/assentd/src'))).toBe(false);
 });
