@@ -182,3 +182,17 @@ test('until people are invited, a device is one voter over all its tabs and relo
   await see(page, 'You voted Reject');
   expect((await daemon.api().listPending()).pending[0].votes).toHaveLength(1);
 });
+
+test('two tabs that open a session at the same moment never become two voters', async () => {
+  const daemon = await startDaemon();
+  const page = await join(daemon, 'owner');
+  const tabs = [page, await page.context().newPage()];
+  await tabs[1].goto(daemon.url);
+  for (let round = 0; round < 30; round++) {
+    const { sessionId } = await Member.attach(daemon.api(), { sessionScope: 'thread' });
+    await Promise.all(
+      tabs.flatMap((tab) => [tab.waitForResponse(`**/${sessionId}/events*`), visit(tab, `sessions/${sessionId}`)]),
+    );
+    expect((await daemon.api().sessionStatus({ sessionId })).clients).toHaveLength(2);
+  }
+}, 180_000);

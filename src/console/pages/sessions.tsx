@@ -77,7 +77,7 @@ export function SessionsPage(): VNode {
       const shared = data?.sessions.find((session) => session.shared && !session.closed);
       const clientId = sessionScope === 'single' && shared ? clients.on(shared.sessionId)?.clientId : undefined;
       const attachment = await api.createSession({ sessionScope, node }, { clientId });
-      clients.remember(attachment);
+      await clients.remember(attachment);
       location.hash = `#/sessions/${encodeURIComponent(attachment.sessionId)}`;
     });
 

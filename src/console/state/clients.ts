@@ -2,6 +2,8 @@ import type { AssentClient, CallOptions, Output } from '../../sdk/index.ts';
 import { hasCode } from './foreground.ts';
 
 const ITEM = 'assent.clients';
+/** A write to `localStorage` reaches other tabs some time later, so a lock's next holder reads a copy in the cache. */
+const HANDOVER = '/clients.json';
 const MAX_REMEMBERED = 200;
 
 type Attachment = Pick<Output<'resumeSession'>, 'sessionId' | 'clientId' | 'publicClientId'>;
@@ -19,19 +21,24 @@ export class Clients {
   ) {}
 
   on(sessionId: string): Attachment | undefined {
-    return read()[`${this.deviceId} ${sessionId}`];
+    return read()[this.#keyOf(sessionId)];
   }
 
-  remember({ sessionId, clientId, publicClientId }: Attachment): void {
+  async remember({ sessionId, clientId, publicClientId }: Attachment): Promise<void> {
     this.#put(sessionId, { sessionId, clientId, publicClientId });
+    if (isSecureContext) await (await caches.open(ITEM)).put(HANDOVER, new Response(localStorage.getItem(ITEM)));
   }
 
   /** The daemon keeps an id that it still knows. This also reopens a closed session. */
   async attach(sessionId: string): Promise<void> {
-    const resume = async (): Promise<void> =>
-      this.remember(await this.api.resumeSession({ sessionId }, { clientId: this.on(sessionId)?.clientId }));
+    const resume = async (known = this.on(sessionId)): Promise<void> =>
+      this.remember(await this.api.resumeSession({ sessionId }, { clientId: known?.clientId }));
+    const resumeInTurn = async (): Promise<void> => {
+      const handedOver = await (await caches.match(HANDOVER))?.json();
+      await resume(handedOver?.[this.#keyOf(sessionId)]);
+    };
     // Two tabs that open at once must not become two voters. Pages on plain HTTP off loopback have no locks.
-    await (isSecureContext ? navigator.locks.request(ITEM, resume) : resume());
+    await (isSecureContext ? navigator.locks.request(ITEM, resumeInTurn) : resume());
     this.#visited.add(sessionId);
   }
 
@@ -55,8 +62,12 @@ export class Clients {
     return Promise.all([...this.#visited].map(beat));
   }
 
+  #keyOf(sessionId: string): string {
+    return `${this.deviceId} ${sessionId}`;
+  }
+
   #put(sessionId: string, attachment: Attachment | undefined): void {
-    const key = `${this.deviceId} ${sessionId}`;
+    const key = this.#keyOf(sessionId);
     const others = Object.entries(read()).filter(([other]) => other !== key);
     const kept = Object.fromEntries(others.slice(1 - MAX_REMEMBERED));
     localStorage.setItem(ITEM, JSON.stringify({ ...kept, [key]: attachment }));
