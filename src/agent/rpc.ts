@@ -115,7 +115,7 @@ export class RpcPeer {
     // The answers of one commit leave in one system call.
     if (this.output.writableCorked === 0) {
       this.output.cork();
-      process.nextTick(() => this.output.uncork());
+      queueMicrotask(() => this.output.uncork());
     }
     const line = `${escapeSeparators(JSON.stringify(message))}\n`;
     const answerBytes = message.method === undefined ? line.length : 0;

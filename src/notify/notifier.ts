@@ -5,7 +5,7 @@ import type { DaemonEvent } from '../protocol/events.ts';
 import type { Core } from '../sessions/core.ts';
 import { EventBatch } from '../sessions/events/batch.ts';
 import type { Principal } from '../sessions/interface.ts';
-import { NotifierTable, PushTable, type SubscriptionRecord } from '../store/notifications.ts';
+import { NotifierTable, type SubscriptionRecord } from '../store/notifications.ts';
 import type { Listener } from './audience.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { type Ending, idOf, isEnding } from './notice.ts';
@@ -44,7 +44,7 @@ function storedEnding({ store: { events } }: Core, { id, eventId = 0, notice }: 
 /** Returns what stops it. */
 export function startNotifier(core: Core, settings: () => NotificationSettings): () => void {
   const { store, inbox, log } = core;
-  const table = new PushTable(store);
+  const table = store.push;
   const dispatcher = new Dispatcher<SubscriptionRecord>({
     inbox: inbox.state,
     settings,

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import { isObject } from '../protocol/acp.ts';
 
 export interface ChainHead {
@@ -8,8 +8,7 @@ export interface ChainHead {
 
 export const EMPTY_CHAIN: ChainHead = { seq: 0, hash: '0'.repeat(64) };
 
-export const chainHash = (previous: string, body: string): string =>
-  createHash('sha256').update(previous).update(body).digest('hex');
+export const chainHash = (previous: string, body: string): string => digest('sha256', previous + body, 'hex');
 
 /** A head that was written down earlier. With its number, a cut trail can be told from a rewritten one. */
 export interface RecordedHead {

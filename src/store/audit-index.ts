@@ -11,6 +11,7 @@ import type { Change } from './journal.ts';
 
 export const BLOCK_SIZE = 1024;
 
+const MAX_OFFERED = 32 * BLOCK_SIZE;
 const FIELDS = ['person', 'sessionId', 'requestId', 'type', 'outcome'] as const;
 const WHOLE_BLOCK = (1n << BigInt(BLOCK_SIZE)) - 1n;
 /** Times are compared as text, and these sort before and after all of them. */
@@ -69,6 +70,7 @@ function seqsIn(block: number, bits: bigint): number[] {
 
 export class AuditIndex {
   readonly #unsaved = new Map<number, Block>();
+  #offered: [seq: number, at: string, fields: JsonObject][] = [];
   /** The last entry that is indexed, on disk or in memory. */
   #through: number;
 
@@ -77,9 +79,9 @@ export class AuditIndex {
     this.#through = saved ? (saved.block + 1) * BLOCK_SIZE - 1 : 0;
   }
 
-  /** Takes an entry that was just committed, which saves reading it back. */
+  /** Takes an entry that was just committed, which saves reading it back when it is indexed. */
   offer(seq: number, at: string, fields: JsonObject): void {
-    if (seq === this.#through + 1) this.#add(seq, at, fields);
+    if (this.#offered.length < MAX_OFFERED) this.#offered.push([seq, at, fields]);
   }
 
   /** What would write the blocks that are full, if there are any. */
@@ -118,6 +120,7 @@ export class AuditIndex {
   }
 
   #catchUp(): void {
+    for (const [seq, at, fields] of this.#offered.splice(0)) if (seq === this.#through + 1) this.#add(seq, at, fields);
     const sql = 'SELECT seq, at, body FROM audit WHERE seq > ? ORDER BY seq LIMIT 1';
     for (;;) {
       const row = this.database.get<{ seq: number; at: string; body: string }>(sql, this.#through);

@@ -1,5 +1,5 @@
 import type { AuditEntry, AuditRecord } from '../protocol/audit.ts';
-import { chainHash } from './audit-chain.ts';
+import { type ChainHead, chainHash } from './audit-chain.ts';
 import { AuditReader, type AuditRow, entryOf } from './audit-reader.ts';
 import type { Database } from './database.ts';
 import type { Journal } from './journal.ts';
@@ -14,6 +14,8 @@ export class AuditTable extends AuditReader {
   /** Of what has been committed since the store was opened. */
   readonly totals = { allowed: 0, rejected: 0, cancelled: 0, votes: 0, refusals: 0, unasked: 0 };
   #indexTimer: NodeJS.Timeout | undefined;
+  /** The last entry that was written. It stands unless a commit has failed since. */
+  #written: (ChainHead & { failures: number }) | undefined;
 
   constructor(
     database: Database,
@@ -28,11 +30,12 @@ export class AuditTable extends AuditReader {
     const at = new Date().toISOString();
     let row: AuditRow;
     const apply = (): void => {
-      const head = this.head();
+      const head = this.#written?.failures === this.journal.failures ? this.#written : this.head();
       const seq = head.seq + 1;
       const body = this.serialize({ seq, at, ...record });
       row = { seq, body, hash: chainHash(head.hash, body) };
       this.database.run('INSERT INTO audit VALUES (?, ?, ?, ?)', seq, at, row.hash, body);
+      this.#written = { seq, hash: row.hash, failures: this.journal.failures };
     };
     const committed = (): void => {
       this.#count(record);

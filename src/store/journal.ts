@@ -31,6 +31,8 @@ interface Waiter {
 export class Journal extends EventEmitter<{ failed: [AssentError]; recovered: [] }> {
   /** Set while the store cannot be written. */
   failure: AssentError | undefined;
+  /** How many commits have failed. */
+  failures = 0;
   #changes: Change[] = [];
   #needsSync = false;
   #immediate: NodeJS.Immediate | undefined;
@@ -105,6 +107,7 @@ export class Journal extends EventEmitter<{ failed: [AssentError]; recovered: []
   }
 
   #fail(cause: unknown): AssentError {
+    this.failures++;
     const isNew = this.failure === undefined;
     const fix =
       'Nothing is approved until it can: check the state folder’s disk or, if the store is damaged, restore a backup.';

@@ -19,8 +19,11 @@ interface Storage {
   journal: Journal;
 }
 
-/** Push subscriptions and the key that they were made with. It holds nothing in memory. */
+/** Push subscriptions and the key that they were made with. */
 export class PushTable {
+  /** Every request asks for them all. */
+  #all: SubscriptionRecord[] | undefined;
+
   constructor(private readonly storage: Storage) {}
 
   keys(): PushKeys | undefined {
@@ -35,7 +38,8 @@ export class PushTable {
 
   all(): SubscriptionRecord[] {
     const sql = 'SELECT json_group_array(json(details)) AS list FROM push_subscriptions';
-    return JSON.parse(this.storage.database.get<{ list: string }>(sql)?.list ?? '[]');
+    this.#all ??= JSON.parse(this.storage.database.get<{ list: string }>(sql)?.list ?? '[]') as SubscriptionRecord[];
+    return this.#all;
   }
 
   find(endpoint: string): SubscriptionRecord | undefined {
@@ -45,19 +49,26 @@ export class PushTable {
   }
 
   save(record: SubscriptionRecord): void {
-    const { journal } = this.storage;
     const { endpoint, person, credentialHash } = record;
     const insert = 'REPLACE INTO push_subscriptions VALUES (NULL, ?, ?, ?, ?)';
-    journal.run('synced', insert, endpoint, person, credentialHash, JSON.stringify(record));
+    this.#change(insert, endpoint, person, credentialHash, JSON.stringify(record));
     const trim = `DELETE FROM push_subscriptions WHERE seq IN (
       SELECT seq FROM push_subscriptions WHERE credential_hash = ?
       ORDER BY seq DESC LIMIT -1 OFFSET ${MAX_SUBSCRIPTIONS_PER_DEVICE})`;
-    journal.run('synced', trim, credentialHash);
+    this.#change(trim, credentialHash);
   }
 
   delete({ endpoint, person }: Pick<SubscriptionRecord, 'endpoint' | 'person'>): void {
     const sql = 'DELETE FROM push_subscriptions WHERE endpoint = ? AND person = ?';
-    this.storage.journal.run('synced', sql, endpoint, person);
+    this.#change(sql, endpoint, person);
+  }
+
+  #change(sql: string, ...values: string[]): void {
+    const apply = (): void => {
+      this.storage.database.run(sql, ...values);
+      this.#all = undefined;
+    };
+    this.storage.journal.write({ apply }, 'synced');
   }
 }
 

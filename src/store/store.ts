@@ -5,6 +5,7 @@ import { EventTable } from './events.ts';
 import { GrantTable } from './grants.ts';
 import { IdempotencyTable } from './idempotency.ts';
 import { Journal } from './journal.ts';
+import { PushTable } from './notifications.ts';
 import { OpenWorkTable } from './open-work.ts';
 import { PeopleTable } from './people.ts';
 import { SessionTable } from './sessions.ts';
@@ -20,6 +21,7 @@ export class Store {
   readonly grants: GrantTable;
   readonly idempotency: IdempotencyTable;
   readonly people: PeopleTable;
+  readonly push: PushTable;
 
   /** `serialize` turns what agents and clients wrote into JSON that is fit to keep. */
   constructor(
@@ -36,6 +38,7 @@ export class Store {
     this.openWork = new OpenWorkTable(database, journal, serialize);
     this.grants = new GrantTable(database, journal, serialize);
     this.idempotency = new IdempotencyTable(database, journal);
+    this.push = new PushTable(this);
     this.people = new PeopleTable(database, journal);
   }
 

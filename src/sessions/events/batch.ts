@@ -3,11 +3,29 @@ import type { DaemonEvent, EventBody, EventType, Origin } from '../../protocol/e
 const FRAME_END = '\n\n';
 const DATA_LINE = '\ndata: ';
 
-/** `data` comes last, so that a transport can cut it out without parsing. */
 export function envelopeOf(id: number | undefined, { type, data }: EventBody, origin: Origin): DaemonEvent {
   const { promptId, originatorClientId, person } = origin;
   const _meta = { serverTimestamp: Date.now() };
   return { id, v: 1, type, promptId, originatorClientId, person, _meta, data } as DaemonEvent;
+}
+
+/**
+ * Writes the envelopes of stored events. A stream of text repeats all but the id and the data, so that part is encoded
+ * only when it changes. `data` comes last, so that a transport can cut it out without parsing.
+ */
+export class EnvelopeEncoder {
+  #last: { type: EventType; origin: Origin; at: number; middle: string } | undefined;
+
+  encode(id: number, type: EventType, origin: Origin, dataJson: string): string {
+    const at = Date.now();
+    let last = this.#last;
+    if (last?.type !== type || last.origin !== origin || last.at !== at) {
+      const fields = JSON.stringify(envelopeOf(undefined, { type } as EventBody, origin));
+      last = { type, origin, at, middle: `,${fields.slice(1, -1)},"data":` };
+      this.#last = last;
+    }
+    return `{"id":${id}${last.middle}${dataJson}}`;
+  }
 }
 
 export const frameOf = (id: number | undefined, type: EventType, json: string): string =>

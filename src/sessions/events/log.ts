@@ -2,7 +2,7 @@ import type { DaemonEvent, EventBody, EventType, Origin } from '../../protocol/e
 import type { StoredBatch } from '../../store/events.ts';
 import type { Urgency } from '../../store/journal.ts';
 import type { Store } from '../../store/store.ts';
-import { EventBatch, envelopeOf, frameOf } from './batch.ts';
+import { EnvelopeEncoder, EventBatch, frameOf } from './batch.ts';
 import type { Reader } from './reader.ts';
 
 /** Text that has piled up this far is written without waiting for more. */
@@ -16,6 +16,7 @@ export class EventLog {
   /** The newest event that readers may see. */
   storedId: number;
   ended = false;
+  readonly #encoder = new EnvelopeEncoder();
   #frames: string[] = [];
   #length = 0;
   /** The JSON of the unstored events that the inbox wants, by id. */
@@ -61,7 +62,7 @@ export class EventLog {
   }
 
   #encode(id: number, event: EventBody, origin: Origin): string {
-    const json = this.store.serialize(envelopeOf(id, event, origin));
+    const json = this.#encoder.encode(id, event.type, origin, this.store.serialize(event.data));
     if (concernsInbox(event.type)) this.#forInbox.set(id, json);
     return frameOf(id, event.type, json);
   }
@@ -87,6 +88,9 @@ export class EventLog {
       this.tellInbox(JSON.parse(json));
     }
     const batch = new EventBatch(frames);
-    for (const reader of this.readers) reader.offer(batch, firstId, lastId);
+    // After those who wait for the commit itself: the agent can go on while the readers are served.
+    queueMicrotask(() => {
+      for (const reader of this.readers) reader.offer(batch, firstId, lastId);
+    });
   }
 }

@@ -1,7 +1,7 @@
 import { ECDH } from 'node:crypto';
 import { AssentError } from '../../protocol/errors.ts';
 import { isPushService, type PushKeys } from '../../protocol/push.ts';
-import { PushTable, type SubscriptionRecord } from '../../store/notifications.ts';
+import type { SubscriptionRecord } from '../../store/notifications.ts';
 import type { Core } from '../core.ts';
 import type { Handlers } from './types.ts';
 
@@ -16,7 +16,7 @@ export interface PushDesk {
 }
 
 export function pushDeskOf(core: Core): PushDesk {
-  const table = new PushTable(core.store);
+  const table = core.store.push;
   return {
     pushOrigins: () =>
       (core.settings as { notifications?: { pushOrigins: string[] } }).notifications?.pushOrigins ?? [],
