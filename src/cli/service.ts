@@ -1,6 +1,8 @@
 import { LOGS, type LogFormat } from '../daemon/log.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 
+const EXIT_GRACE_MS = 200;
+
 interface Service {
   reload(): Promise<void>;
   close(): Promise<void>;
@@ -30,6 +32,8 @@ export async function runService<Started extends Service>(
   // A closed terminal or log pipe must not take the service down with it.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const service = await start().catch((error: unknown) => {
+    // The NATS client leaves its socket open when it gives up on a server that never spoke.
+    setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
     if (logFormat === 'text') throw error;
     log('error', messageOf(error), { code: error instanceof AssentError ? error.code : undefined });
     process.exit(1);

@@ -7,6 +7,7 @@ import { pushDeskOver } from '../fleet/hub/push.ts';
 import { SecretMask } from '../identity/mask.ts';
 import type { NotificationSettings } from '../notify/settings.ts';
 import { AssentError } from '../protocol/errors.ts';
+import type { Sessions } from '../sessions/interface.ts';
 import { createFront } from './http.ts';
 import { withClose } from './lifecycle.ts';
 import { cleanToken, NATS_VARIABLE, tokenFromEnv } from './locations.ts';
@@ -18,6 +19,8 @@ import { readSettingsFile } from './settings-file.ts';
 
 export interface RunningHub {
   url: string;
+  token: string;
+  sessions: Sessions;
   /** Reads the hub's own settings again. If they are not valid, this rejects and nothing changes. */
   reload(): Promise<void>;
   close(): Promise<void>;
@@ -49,6 +52,7 @@ export function serveHub(options: HubOptions): Promise<RunningHub> {
     const nats = await Nats.connect(natsUrl, log, { name: 'assent hub' });
     onClose(() => nats.connection.close());
     const fleet = await Fleet.join(nats, token, log);
+    onClose(() => fleet.stop());
     let url = '';
     const context: HubContext = {
       fleet,
@@ -58,11 +62,13 @@ export function serveHub(options: HubOptions): Promise<RunningHub> {
         notifications = readNotificationSettings(options.settings);
       },
     };
-    const front = await createFront(new Hub(context), network, log);
+    const hub = new Hub(context);
+    onClose(() => hub.refusals.flush());
+    const front = await createFront(hub, network, log);
     onClose(() => front.close());
     url = localUrl(network, await front.listen());
     onClose(await startHubNotifier(context, () => notifications));
-    onClose(() => fleet.stop());
-    return { url, reload: async () => context.reloadSettings() };
+    onClose(() => fleet.inbox.end());
+    return { url, token, sessions: hub, reload: async () => context.reloadSettings() };
   });
 }

@@ -54,6 +54,11 @@ export class AuditOutbox {
     throw new AssentError('node_name_taken', `${problem}. Choose another --node.`);
   }
 
+  /** Has the next `flush` look at what JetStream holds: a server that was killed may have lost its latest writes. */
+  doubt(): void {
+    this.#position = undefined;
+  }
+
   /** Publishes all that is new. After a failure, the next call finds out what arrived. */
   flush(): Promise<void> {
     const publish = (): Promise<void> => this.#publishAll();

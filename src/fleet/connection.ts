@@ -1,10 +1,11 @@
+import { unescape as percentDecode } from 'node:querystring';
 import { JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
 import { type ConnectionOptions, connect, type NatsConnection } from '@nats-io/transport-node';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
 
 const CONNECT_TIMEOUT_MS = 5000;
-const PING_INTERVAL_MS = 2000;
+const PING_INTERVAL_MS = 1000;
 const RECONNECT_WAIT_MS = 250;
 
 /** Whether JetStream refused a write because another came first. */
@@ -19,7 +20,7 @@ function optionsFrom(urls: string): ConnectionOptions & { servers: string[] } {
     const form = 'nats://USER:PASSWORD@HOST:4222 (or tls://…), several of them separated by commas';
     throw new AssentError('invalid_settings', `--nats takes ${form}.`);
   }
-  const [user, pass] = [decodeURIComponent(first.username), decodeURIComponent(first.password)];
+  const [user, pass] = [percentDecode(first.username), percentDecode(first.password)];
   return {
     servers: parsed.map((url) => `${url?.host}`),
     ...(pass ? { user, pass } : user && { token: user }),
@@ -30,6 +31,7 @@ function optionsFrom(urls: string): ConnectionOptions & { servers: string[] } {
 /** A connection that must succeed at the start, and afterwards comes back by itself. */
 export class Nats {
   connected = true;
+  onReconnect: (() => void) | undefined;
 
   private constructor(
     readonly connection: NatsConnection,
@@ -50,6 +52,8 @@ export class Nats {
         maxReconnectAttempts: -1,
         reconnectTimeWait: RECONNECT_WAIT_MS,
         ignoreAuthErrorAbort: true,
+        // Each server that refuses a password also names the others, and the client would go round them for ever.
+        ignoreClusterUpdates: true,
         noAsyncTraces: true,
       });
       return new Nats(connection, log);
@@ -93,6 +97,7 @@ export class Nats {
       if (status.type === 'disconnect') log('warn', `Lost the connection to NATS at ${status.server}.`);
       if (status.type === 'reconnect') log('info', `Connected to NATS at ${status.server}.`);
       if (status.type === 'disconnect' || status.type === 'reconnect') this.connected = status.type === 'reconnect';
+      if (status.type === 'reconnect') this.onReconnect?.();
     }
   }
 }

@@ -1,3 +1,4 @@
+import { AssentError } from '../protocol/errors.ts';
 import { from, inboxOf, lastAuditOf, nameClaim, to } from './subjects.ts';
 
 const list = (...subjects: string[]): string => JSON.stringify(subjects);
@@ -36,7 +37,11 @@ function accountOf(node: string): string {
  * which a node could make JetStream write wherever it likes. So each node has an account of its own.
  */
 export function natsAccounts(nodes: readonly string[]): string {
-  return `# Accounts for an Assent fleet. Define ${['hub', ...nodes].map(passwordVariable).join(', ')} before including this.
+  const variables = ['hub', ...nodes].map(passwordVariable);
+  if (new Set(variables).size < variables.length) {
+    throw new AssentError('invalid_settings', 'Two names that differ only in - and _ would share a password.');
+  }
+  return `# Accounts for an Assent fleet. The server reads ${variables.join(', ')} from its environment.
 accounts: {
   FLEET: {
     jetstream: enabled

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, beforeEach, expect, onTestFinished } from 'vitest';
+import { beforeAll, beforeEach, expect, onTestFailed, onTestFinished } from 'vitest';
 import { type AssentClient, type AuditEntry, createClient, type Input } from '../../src/sdk/index.ts';
 import {
   type CliResult,
@@ -19,7 +19,7 @@ export const NODES = ['alpha', 'beta', 'gamma'];
 export const HUB_TOKEN = 'hub-token-0123456789abcdef0123456789abcdef';
 export const TWO_PEOPLE = { permissionStrategy: 'consensus', consensusQuorum: 2 };
 /** For what has to wait until JetStream has a new leader. */
-export const PATIENTLY = { timeout: 90_000, interval: 200 };
+export const PATIENTLY = { timeout: 40_000, interval: 200 };
 
 export class TestHub {
   url = '';
@@ -35,6 +35,7 @@ export class TestHub {
     this.#child = spawn(process.execPath, [CLI, 'hub', '--port', `${port}`, '--settings', file], { env });
     this.#exited = once(this.#child, 'close');
     onTestFinished(() => this.stop());
+    onTestFailed(() => console.error(this.output));
     for (const pipe of [this.#child.stdout, this.#child.stderr]) {
       pipe?.on('data', (text) => {
         this.output += text;
@@ -94,12 +95,15 @@ export function useFleet() {
 
   const startHub = (options?: ConstructorParameters<typeof TestHub>[1]): Promise<TestHub> =>
     new TestHub(cluster.urlFor('hub'), options).listening();
-  const startNode = (name: string, options: DaemonOptions = {}): Promise<TestDaemon> =>
-    startDaemon({
+  async function startNode(name: string, options: DaemonOptions = {}): Promise<TestDaemon> {
+    const node = await startDaemon({
       ...options,
       flags: ['--node', name, ...(options.flags ?? [])],
       env: { ASSENT_NATS: cluster.urlFor(name), ...options.env },
     });
+    onTestFailed(() => console.error(node.output));
+    return node;
+  }
 
   /** Two hubs and three nodes. */
   async function startAll(options: DaemonOptions = {}) {

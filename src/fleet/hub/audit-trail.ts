@@ -30,15 +30,17 @@ const messageSchema = z.object({
     .optional(),
 });
 
-type Chunk = z.infer<typeof messageSchema> & { streamSeq: number; node: string };
+type Chunk = z.infer<typeof messageSchema> & { streamSeq: number; node: string; bytes: number };
+
+const NO_ENTRIES = { head: EMPTY_CHAIN, previous: 0 };
 
 /** What a node wrote that makes no sense holds no entries, and verification then reports them as removed. */
 function chunkOf({ seq, subject, data }: StoredMsg): Chunk {
-  const place = { streamSeq: seq, node: nodeIn(subject) };
+  const place = { streamSeq: seq, node: nodeIn(subject), bytes: data.length };
   try {
     return { ...messageSchema.parse(parseJson(Buffer.from(data).toString())), ...place };
   } catch {
-    return { head: EMPTY_CHAIN, previous: 0, ...place };
+    return { ...NO_ENTRIES, ...place };
   }
 }
 
@@ -68,12 +70,13 @@ export class AuditTrail {
     const start = node
       ? await this.#search(subject, position + step, last)
       : Math.floor(position / MAX_ENTRIES_PER_MESSAGE);
-    let [messages, bytes] = [0, 0];
+    const read = { messages: 0, bytes: 0 };
+    let bytes = 0;
     reading: for await (const chunk of this.#walk(subject, Math.min(Math.max(start, 1), last.streamSeq), order)) {
-      const entries = await this.#entriesOf(chunk, node === undefined);
+      const entries = await this.#entriesOf(chunk, node === undefined, read);
       for (const entry of order === 'asc' ? entries : entries.reverse()) {
         if ((entry.seq - position) * step <= 0) continue;
-        if (page.entries.length === limit || bytes > MAX_PAGE_BYTES || messages > MAX_MESSAGES_PER_PAGE) {
+        if (page.entries.length === limit || bytes > MAX_PAGE_BYTES) {
           page.nextCursor = position;
           break reading;
         }
@@ -82,7 +85,11 @@ export class AuditTrail {
         page.entries.push(entry);
         bytes += JSON.stringify(entry).length;
       }
-      messages++;
+      if (read.messages < MAX_MESSAGES_PER_PAGE && read.bytes < MAX_MESSAGE_BYTES) continue;
+      if (!node) position = chunk.streamSeq * MAX_ENTRIES_PER_MESSAGE + (step > 0 ? MAX_ENTRIES_PER_MESSAGE - 1 : 0);
+      if (position === cursor) throw new Error(`the audit trail of ${node} makes no sense after entry ${cursor}`);
+      page.nextCursor = position;
+      break;
     }
     if (subjects) page.subjects = subjectsIn(page.entries);
     return page;
@@ -113,13 +120,19 @@ export class AuditTrail {
     for (let seq = start; seq > 0; ) {
       const chunk = await this.#firstFrom(subject, seq);
       if (!chunk) return;
-      if (order === 'asc' || chunk.streamSeq === seq) yield chunk;
+      yield order === 'asc' || chunk.streamSeq === seq ? chunk : { ...NO_ENTRIES, streamSeq: seq, node: '', bytes: 0 };
       if (order === 'asc') seq = chunk.streamSeq + 1;
       else seq = subject.includes('*') || !(chunk.previous < seq) ? seq - 1 : chunk.previous;
     }
   }
 
-  async #entriesOf({ entries, parts, node, streamSeq }: Chunk, merged: boolean): Promise<AuditEntry[]> {
+  async #entriesOf(
+    { entries, parts, node, streamSeq, bytes }: Chunk,
+    merged: boolean,
+    read: { messages: number; bytes: number },
+  ): Promise<AuditEntry[]> {
+    read.messages += 1 + (parts?.length ?? 0);
+    read.bytes += bytes + (parts?.length ?? 0) * PIECE_BYTES;
     const pieces: Uint8Array[] = [];
     for (const seq of parts ?? []) {
       const part = await this.manager.streams.getMessage(AUDIT_STREAM, { seq });

@@ -1,40 +1,34 @@
 import { EventEmitter, once } from 'node:events';
 import type { ConsumerMessages, JetStreamManager, JsMsg } from '@nats-io/jetstream';
-import { type Ending, isEnding } from '../../notify/notice.ts';
-import { MAX_RESOLVED_PERMISSION_RECORDS } from '../../permissions/mediator.ts';
-import type { EventBody } from '../../protocol/events.ts';
+import type { Ending } from '../../notify/notice.ts';
 import { parseJson } from '../../protocol/json.ts';
 import type { SessionSummary } from '../../protocol/operations/sessions.ts';
-import type { PendingRequest, Question } from '../../protocol/permissions.ts';
-import { envelopeOf } from '../../sessions/events/batch.ts';
-import { LiveInbox } from '../../sessions/events/inbox.ts';
-import { beatSchema, type Entry, entrySchema } from '../messages.ts';
-import { DIRECTORY_STREAM, lastTokenOf, nodeIn } from '../subjects.ts';
+import { beatSchema, type Entry, entrySchema, idOf } from '../messages.ts';
+import { DIRECTORY_STREAM } from '../subjects.ts';
 import type { Line } from './line.ts';
 import type { Nodes } from './nodes.ts';
+import { FleetInbox } from './waiting.ts';
 
 /** How long a call waits for the directory to hear of something that the caller has heard of sooner. */
 const LAG_MS = 1000;
-const MAX_REMEMBERED_REQUESTS = 64 * MAX_RESOLVED_PERMISSION_RECORDS;
+/** What one node's sessions may take of a hub's memory, counted as JSON. Entries past it are ignored. */
+const MAX_BYTES_PER_NODE = 128 * 1024 * 1024;
+const BYTES_PER_CLAIM = 1024;
 
 interface Listing {
   node: string;
-  entry: Entry;
-  /** What the inbox holds of it, by id. */
-  shown: Map<string, PendingRequest | Question>;
+  entry?: Entry;
+  bytes: number;
+  fetching?: boolean;
 }
 
-const idOf = (item: { requestId?: string; questionId?: string }): string => item.requestId ?? item.questionId ?? '';
-
-/** This hub's copy of the fleet's directory, and the one inbox that follows from it. */
+/** This hub's copy of the fleet's directory. A session is of the node that claimed its id first. */
 export class Directory {
-  readonly inbox = new LiveInbox();
+  readonly inbox = new FleetInbox();
   /** When the copy was last known to be complete. */
   confirmedAt = 0;
   readonly #listings = new Map<string, Listing>();
-  /** The node of a session that this hub started, until it is listed. */
-  readonly #unlisted = new Map<string, string>();
-  readonly #sessionOfRequest = new Map<string, string>();
+  readonly #bytesOfNode = new Map<string, number>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
   #messages: ConsumerMessages | undefined;
   #seq = 0;
@@ -46,22 +40,25 @@ export class Directory {
     private readonly onError: (error: unknown) => void,
   ) {
     nodes.on('change', (name) => {
-      const affected = [...this.#listings.values()].filter(({ node }) => node === name);
-      for (const listing of affected) void this.#complete(listing).catch(onError);
+      const affected = [...this.#listings].filter(([, { node }]) => node === name);
+      this.inbox.drop(affected.map(([sessionId]) => sessionId));
+      for (const [, listing] of affected) this.#show(listing).catch(onError);
     });
   }
 
-  /** Call it regularly. It starts the consumer anew if that has stopped short of where the stream was the last time. */
+  /** Call it regularly. It starts the consumer anew if that has stopped short of the stream's end. */
   async sync(): Promise<void> {
-    const { state } = await this.manager.streams.info(DIRECTORY_STREAM);
     const seqBefore = this.#seq;
-    const caughtUp = await this.#until(() => (this.#messages && this.#seq >= state.last_seq) || undefined);
+    const { state } = await this.manager.streams.info(DIRECTORY_STREAM);
+    // JetStream has lost messages, and will number new ones as it did those.
+    if (state.last_seq < seqBefore) return this.#consumeAfter(0);
+    const caughtUp = this.#messages && (await this.#until(() => this.#seq >= state.last_seq || undefined));
     if (caughtUp) this.confirmedAt = Date.now();
-    else if (this.#seq === seqBefore) await this.#consume();
+    else if (this.#seq === seqBefore) await this.#consumeAfter(this.#seq);
   }
 
   stop(): void {
-    this.inbox.end();
+    this.inbox.live.end();
     this.#messages?.stop();
   }
 
@@ -69,26 +66,35 @@ export class Directory {
   sessions(): SessionSummary[] {
     const idle = { hasActivePrompt: false, isWaitingForPermission: false, pendingInteractions: [] };
     return [...this.#listings.values()]
-      .map(({ node, entry }) => ({ ...entry.summary, ...(!this.nodes.isRunning(node, entry.instance) && idle), node }))
+      .flatMap(({ node, entry }) =>
+        entry ? { ...entry.summary, ...(!this.nodes.isRunning(node, entry.instance) && idle), node } : [],
+      )
       .sort((one, other) => (one.createdAt < other.createdAt ? 1 : -1));
   }
 
   /** How a request or a question ended, if that was one of the last few in its session. */
   endingOf(sessionId: string, id: string): Ending | undefined {
-    const endings = this.#listings.get(sessionId)?.entry.waiting?.endings ?? [];
-    return endings.filter(isEnding).find(({ data }) => idOf(data) === id && data.sessionId === sessionId);
+    return this.#listings.get(sessionId)?.entry?.waiting?.endings.find(({ data }) => idOf(data) === id);
   }
 
-  note(sessionId: string, node: string): void {
-    if (!this.#listings.has(sessionId)) this.#unlisted.set(sessionId, node);
+  ownerOf(sessionId: string): string | undefined {
+    return this.#listings.get(sessionId)?.node;
+  }
+
+  /** Throws if the session is another node's. */
+  claim(sessionId: string, node: string): void {
+    if ((this.ownerOf(sessionId) ?? node) !== node) throw new Error(`the node ${node} claimed another’s session`);
+    if (this.#listings.has(sessionId)) return;
+    this.#charge(node, BYTES_PER_CLAIM);
+    this.#listings.set(sessionId, { node, bytes: 0 });
   }
 
   nodeOf(sessionId: string): Promise<string | undefined> {
-    return this.#until(() => this.#listings.get(sessionId)?.node ?? this.#unlisted.get(sessionId));
+    return this.#until(() => this.ownerOf(sessionId));
   }
 
   sessionOf(requestId: string): Promise<string | undefined> {
-    return this.#until(() => this.#sessionOfRequest.get(requestId));
+    return this.#until(() => this.inbox.sessionOf(requestId));
   }
 
   async #until<Found>(find: () => Found | undefined): Promise<Found | undefined> {
@@ -100,9 +106,11 @@ export class Directory {
     return find();
   }
 
-  async #consume(): Promise<void> {
+  async #consumeAfter(seq: number): Promise<void> {
     this.#messages?.stop();
-    const consumer = await this.manager.jetstream().consumers.get(DIRECTORY_STREAM, { opt_start_seq: this.#seq + 1 });
+    this.#messages = undefined;
+    this.#seq = seq;
+    const consumer = await this.manager.jetstream().consumers.get(DIRECTORY_STREAM, { opt_start_seq: seq + 1 });
     const callback = (message: JsMsg): void => {
       if (message.seq <= this.#seq) return;
       this.#seq = message.seq;
@@ -113,78 +121,45 @@ export class Directory {
   }
 
   async #receive(message: JsMsg): Promise<void> {
-    const node = nodeIn(message.subject);
-    const value = parseJson(message.string());
-    if (message.subject.endsWith('.node')) return this.nodes.list(node, beatSchema.parse(value));
-    const entry = entrySchema.parse(value);
-    const { sessionId } = entry.summary;
-    const listing = this.#listings.get(sessionId) ?? { node, entry, shown: new Map() };
-    if (sessionId !== lastTokenOf(message.subject) || (this.#unlisted.get(sessionId) ?? listing.node) !== node) {
+    const [, , node = '', kind, sessionId = ''] = message.subject.split('.');
+    if (kind === 'node') return this.nodes.list(node, beatSchema.parse(parseJson(message.string())));
+    if (kind === 'claim') return this.claim(sessionId, node);
+    const listing = this.#listings.get(sessionId);
+    const entry = entrySchema.parse(parseJson(message.string()));
+    if (listing?.node !== node || entry.summary.sessionId !== sessionId) {
       throw new Error(`the node ${node} listed a session that is not its own`);
     }
-    listing.entry = entry;
-    this.#listings.set(sessionId, listing);
-    this.#unlisted.delete(sessionId);
-    await this.#complete(listing);
+    this.#keep(listing, entry, message.data.length);
+    await this.#show(listing);
   }
 
-  /** Fetches what did not fit in the entry, if anything, and brings the inbox in line. */
-  async #complete(listing: Listing): Promise<void> {
+  #keep(listing: Listing, entry: Entry, bytes: number): void {
+    this.#charge(listing.node, bytes - listing.bytes);
+    Object.assign(listing, { entry, bytes });
+  }
+
+  #charge(node: string, bytes: number): void {
+    const total = (this.#bytesOfNode.get(node) ?? 0) + bytes;
+    if (total > MAX_BYTES_PER_NODE) throw new Error(`the node ${node} lists more than a hub keeps of one node`);
+    this.#bytesOfNode.set(node, total);
+  }
+
+  /** Brings the inbox in line with a listing, after fetching what did not fit in it. */
+  async #show(listing: Listing): Promise<void> {
     const { node, entry } = listing;
-    if (!entry.waiting && this.nodes.isRunning(node, entry.instance)) {
-      const whole = await this.line.order(this.nodes.require(node), {
-        kind: 'entry',
-        sessionId: entry.summary.sessionId,
-      });
-      entry.waiting = entrySchema.parse(whole).waiting;
-    }
-    if (listing.entry === entry) this.#show(listing);
-  }
-
-  #show({ node, entry, shown }: Listing): void {
+    if (!entry || !this.nodes.isRunning(node, entry.instance)) return;
     const { sessionId } = entry.summary;
-    const { pending = [], questions = [], endings = [] } = entry.waiting ?? {};
-    const { requests: allRequests, questions: allQuestions } = this.inbox.state;
-    const isOwn = (item: PendingRequest | Question): boolean =>
-      item.sessionId === sessionId &&
-      (shown.has(idOf(item)) || !(allRequests.has(idOf(item)) || allQuestions.has(idOf(item))));
-    const waiting = this.nodes.isRunning(node, entry.instance) ? [...pending, ...questions].filter(isOwn) : [];
-    const apply = (event: EventBody): void => this.inbox.apply(envelopeOf(undefined, event, {}));
-
-    for (const id of shown.keys()) {
-      if (waiting.some((other) => idOf(other) === id)) continue;
-      shown.delete(id);
-      const ending = this.endingOf(sessionId, id);
-      if (ending) this.inbox.apply(ending);
-      else this.inbox.forget(new Set([id]));
-    }
-    for (const item of waiting) {
-      const earlier = shown.get(idOf(item));
-      shown.set(idOf(item), item);
-      if ('questionId' in item) {
-        if (!earlier) apply({ type: 'question_asked', data: item });
-        continue;
-      }
-      if (!earlier) apply({ type: 'permission_request', data: item });
-      const { requestId, quorum, votes, votesReceived, votesNeeded, optionTallies } = item;
-      if (JSON.stringify(votes) === JSON.stringify((earlier as PendingRequest | undefined)?.votes ?? [])) continue;
-      apply({
-        type: 'permission_partial_vote',
-        data: { requestId, sessionId, quorum, votes, votesReceived, votesNeeded, optionTallies },
+    if (entry.waiting) {
+      this.inbox.show(sessionId, entry.waiting);
+      this.#changes.emit('change');
+    } else if (!listing.fetching) {
+      listing.fetching = true;
+      const whole = await this.line.order(this.nodes.require(node), { kind: 'entry', sessionId }).finally(() => {
+        listing.fetching = false;
       });
-    }
-    for (const { data } of [...endings, ...waiting.map((data) => ({ data }))])
-      this.#remember('requestId' in data && data.requestId, sessionId);
-    this.#changes.emit('change');
-  }
-
-  /** Also once it is decided, so that a late vote reaches the node and is told the outcome. */
-  #remember(requestId: unknown, sessionId: string): void {
-    if (typeof requestId !== 'string' || this.#sessionOfRequest.has(requestId)) return;
-    this.#sessionOfRequest.set(requestId, sessionId);
-    if (this.#sessionOfRequest.size <= MAX_REMEMBERED_REQUESTS) return;
-    for (const oldest of this.#sessionOfRequest.keys()) {
-      if (!this.inbox.state.requests.has(oldest)) return void this.#sessionOfRequest.delete(oldest);
+      const { waiting } = entrySchema.required().parse(whole);
+      if (listing.entry === entry) this.#keep(listing, { ...entry, waiting }, JSON.stringify(whole).length);
+      await this.#show(listing);
     }
   }
 }

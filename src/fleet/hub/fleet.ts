@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Authenticator } from '../../identity/authenticator.ts';
+import { RateLimit } from '../../identity/rate-limit.ts';
 import { AssentError, messageOf } from '../../protocol/errors.ts';
 import { parseJson } from '../../protocol/json.ts';
+import { RATE_WINDOW_MS } from '../../protocol/limits.ts';
 import type { Log } from '../../protocol/log.ts';
 import { Connections } from '../../sessions/connections.ts';
+import type { LiveInbox } from '../../sessions/events/inbox.ts';
 import { AuditOutbox } from '../audit-outbox.ts';
 import type { Nats } from '../connection.ts';
 import { BEAT_MS, beatSchema } from '../messages.ts';
@@ -19,20 +22,25 @@ import { openStorage, persisting, type Storage } from './storage.ts';
 
 /** Longer than JetStream takes to choose a new leader. Past it, a hub no longer trusts its copies. */
 const MAX_STALENESS_MS = 20_000;
+/** Longer than it takes to move to another NATS server, and shorter than a node may be silent. */
+const MAX_BLIND_MS = 4000;
+const MAX_BEATS_PER_WINDOW = (4 * RATE_WINDOW_MS) / BEAT_MS;
 const SWEEP_MS = 250;
 /** A node that does not confirm a change to people by then gets it with its next beat. */
-const ROSTER_WAIT_MS = 2000;
+const ROSTER_WAIT_MS = 5000;
 
 /** A hub's view of the fleet, and its means of reaching the nodes. All of it can be rebuilt from NATS. */
 export class Fleet {
   readonly nodes = new Nodes();
   readonly line: Line;
   readonly directory: Directory;
+  readonly inbox: LiveInbox;
   readonly audit: AuditTrail;
   readonly outbox: AuditOutbox;
   readonly authenticator: Authenticator;
   readonly connections = new Connections(({ credentialHash }) => this.authenticator.confirm(credentialHash));
   readonly #signer: Signer;
+  readonly #beats = new RateLimit(MAX_BEATS_PER_WINDOW);
   readonly #stopping = new AbortController();
   /** The roster that is on its way to each run of a node. */
   readonly #deliveries = new WeakMap<KnownNode, { revision: number; done: Promise<unknown> }>();
@@ -43,11 +51,13 @@ export class Fleet {
     readonly ledger: Ledger,
     ownerToken: string,
     readonly log: Log,
-    onError: (error: unknown) => void,
+    /** Logs what was wrong with something from the fleet. */
+    readonly ignore: (error: unknown) => void,
   ) {
     this.#signer = new Signer(ledger.page.signingKey);
-    this.line = new Line(nats, this.nodes, this.#signer, onError);
-    this.directory = new Directory(storage.manager, this.nodes, this.line, onError);
+    this.line = new Line(nats, this.nodes, this.#signer, ignore);
+    this.directory = new Directory(storage.manager, this.nodes, this.line, ignore);
+    this.inbox = this.directory.inbox.live;
     this.audit = new AuditTrail(storage.manager);
     this.outbox = new AuditOutbox(nats, HUB_CHAIN, (after) => ledger.page.audit.filter(({ seq }) => seq > after));
     this.authenticator = new Authenticator(ledger.people, ownerToken, HUB_OWNER_DEVICE);
@@ -56,10 +66,12 @@ export class Fleet {
       this.connections.closeRevoked();
     };
     const hear = (subject: string, payload: Buffer): void => {
-      const node = this.nodes.hear(nodeIn(subject), beatSchema.parse(parseJson(payload.toString())));
-      if (node.up) this.brief(node).catch(onError);
+      const name = nodeIn(subject);
+      if (!this.#beats.admit(name)) return;
+      const node = this.nodes.hear(name, beatSchema.parse(parseJson(payload.toString())));
+      if (node.up) this.brief(node).catch(ignore);
     };
-    nats.subscribe(from('*', 'beat'), hear, onError);
+    nats.subscribe(from('*', 'beat'), hear, ignore);
   }
 
   static async join(nats: Nats, ownerToken: string, log: Log): Promise<Fleet> {
@@ -74,10 +86,6 @@ export class Fleet {
     const fleet = new Fleet(nats, storage, await Ledger.open(nats, storage.bucket, onError), ownerToken, log, onError);
     await fleet.#start();
     return fleet;
-  }
-
-  get signal(): AbortSignal {
-    return this.#stopping.signal;
   }
 
   get available(): boolean {
@@ -105,7 +113,7 @@ export class Fleet {
         roster: this.ledger.roster,
         publicKey: this.#signer.publicKey,
       } as const;
-      delivery = { revision, done: this.line.order(node, order) };
+      delivery = { revision, done: this.line.order(node, order, ROSTER_WAIT_MS) };
       this.#deliveries.set(node, delivery);
       delivery.done.catch(() => this.#deliveries.delete(node));
     }
@@ -113,8 +121,7 @@ export class Fleet {
   }
 
   async briefAll(): Promise<void> {
-    const briefed = Promise.allSettled(this.nodes.up.map((node) => this.brief(node)));
-    await Promise.race([briefed, sleep(ROSTER_WAIT_MS, undefined, { ref: false })]);
+    await Promise.allSettled(this.nodes.up.map((node) => this.brief(node)));
   }
 
   stop(): void {
@@ -123,18 +130,21 @@ export class Fleet {
   }
 
   async #start(): Promise<void> {
-    const { directory, ledger, nodes, line, signal, log } = this;
+    const { directory, ledger, nodes, line, log } = this;
+    const { signal } = this.#stopping;
     const everyNodeHasBeaten = sleep(1.5 * BEAT_MS);
     while (directory.confirmedAt === 0) await persisting(() => directory.sync());
     if (nodes.all.some(({ up }) => !up)) await everyNodeHasBeaten;
 
+    let availableAt = Date.now();
     const loop = { signal, log, everyMs: BEAT_MS };
     void repeat({ ...loop, what: 'read the fleet’s people' }, () => ledger.sync());
     void repeat({ ...loop, what: 'read the fleet’s directory' }, () => directory.sync());
     void repeat({ ...loop, what: 'publish the hubs’ audit trail' }, () => this.outbox.flush());
     void repeat({ ...loop, what: 'watch the nodes', everyMs: SWEEP_MS }, () => {
+      if (this.available) availableAt = Date.now();
       // An inbox that goes on would show requests leaving, as if their nodes had died.
-      if (!this.available) directory.inbox.end();
+      if (Date.now() - availableAt > MAX_BLIND_MS) this.inbox.end();
       nodes.sweep();
       line.sweep();
     });

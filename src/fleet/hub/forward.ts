@@ -1,11 +1,14 @@
 import { isObject, type JsonObject } from '../../protocol/acp.ts';
 import { AssentError, SessionNotFoundError } from '../../protocol/errors.ts';
-import { id } from '../../protocol/operations/define.ts';
-import type { OperationName, Output, ParsedInput } from '../../protocol/operations/index.ts';
+import { id, type Operation } from '../../protocol/operations/define.ts';
+import { OPERATIONS, type OperationName, type Output, type ParsedInput } from '../../protocol/operations/index.ts';
 import type { Caller } from '../../sessions/interface.ts';
 import { isInside } from '../../sessions/paths.ts';
 import type { Fleet } from './fleet.ts';
 import type { KnownNode } from './nodes.ts';
+
+/** A read waits for no agent. Other calls can, or for a shell command. */
+const READ_PATIENCE_MS = 20_000;
 
 /** Has a node carry out a call. It learns who is calling, and never with what credential. */
 export async function forward<Name extends OperationName>(
@@ -14,13 +17,16 @@ export async function forward<Name extends OperationName>(
   name: Name,
   { principal: { deviceId }, address, clientId, idempotencyKey, hangUp }: Caller,
   input: unknown,
+  patienceMs = OPERATIONS[name].route.startsWith('GET') ? READ_PATIENCE_MS : undefined,
 ): Promise<Output<Name, JsonObject>> {
-  await fleet.brief(node);
+  const { output }: Operation = OPERATIONS[name];
   const order = { kind: 'operation', name, caller: { deviceId, address, clientId, idempotencyKey }, input } as const;
-  return (await fleet.line.order(node, order, name === 'runShell' ? hangUp?.() : undefined)) as Output<
-    Name,
-    JsonObject
-  >;
+  await fleet.brief(node);
+  const answer = await fleet.line.order(node, order, patienceMs, name === 'runShell' ? hangUp?.() : undefined);
+  if (typeof output === 'object' && !output.safeParse(answer).success) {
+    throw new AssentError('node_unavailable', `The node ${node.name} gave an answer that makes no sense.`);
+  }
+  return answer as Output<Name, JsonObject>;
 }
 
 /** The node of the session, or else of the request, that a call names. */

@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { AssentError, messageOf } from '../../protocol/errors.ts';
-import { type Operation, parseInput } from '../../protocol/operations/define.ts';
+import { inSession, type Operation, parseInput } from '../../protocol/operations/define.ts';
 import { OPERATIONS, type OperationName, type Output } from '../../protocol/operations/index.ts';
 import type { Caller, Feed, Principal, Sessions } from '../../sessions/interface.ts';
 import { requireRole } from '../../sessions/roles.ts';
 import { forward, nodeFor } from './forward.ts';
 import { BY_THE_SESSIONS_NODE, HUB_HANDLERS, type HubContext } from './handlers.ts';
+import { isFromNode } from './line.ts';
+import { HubRefusals } from './refusals.ts';
 import { pullInto } from './remote-feed.ts';
 
 const openedStreamSchema = z.object({
@@ -16,7 +18,11 @@ const openedStreamSchema = z.object({
 
 /** The sessions of all nodes, behind the interface that a daemon's transports call. It decides nothing about a request. */
 export class Hub implements Sessions {
-  constructor(private readonly context: HubContext) {}
+  readonly refusals: HubRefusals;
+
+  constructor(private readonly context: HubContext) {
+    this.refusals = new HubRefusals(context.fleet);
+  }
 
   authenticate(credential: string | undefined, address: string): Principal {
     this.context.fleet.requireAvailable();
@@ -31,7 +37,10 @@ export class Hub implements Sessions {
     try {
       return (await this.#dispatch(name, caller, input)) as Output<Name, Feed>;
     } catch (error) {
-      if (error instanceof AssentError) throw error;
+      if (error instanceof AssentError) {
+        if (error.status === 403 && !isFromNode(error)) await this.refusals.record(name, caller, error);
+        throw error;
+      }
       this.context.fleet.log('error', `${name} failed: ${messageOf(error)}`, { stack: (error as Error).stack });
       throw new AssentError(
         'fleet_unavailable',
@@ -59,9 +68,12 @@ export class Hub implements Sessions {
     });
     const result = node && (await forward(fleet, node, name, caller, input));
     if (!node || name !== 'followSession') return result;
+    const { sessionId } = inSession.parse(input);
     const { streamId, epoch, lastEventId } = openedStreamSchema.parse(result);
     return {
-      ...fleet.connections.feed(caller.principal, epoch, (sink) => pullInto(sink, fleet.line, node, streamId)),
+      ...fleet.connections.feed(caller.principal, epoch, (sink) =>
+        pullInto(sink, fleet, { node, sessionId, streamId }),
+      ),
       lastEventId,
     };
   }

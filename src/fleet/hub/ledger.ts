@@ -49,10 +49,12 @@ function storeOver({ people, devices, invitations }: Page): PeopleStore {
   };
 }
 
-export function appendAudit({ audit }: Page, record: AuditRecord): void {
-  const head = audit.at(-1) ?? EMPTY_CHAIN;
+/** Also drops the entries before `publishedThrough`, which the stream has. */
+export function appendAudit(page: Page, record: AuditRecord, publishedThrough: number): void {
+  const head = page.audit.at(-1) ?? EMPTY_CHAIN;
   const body = JSON.stringify({ seq: head.seq + 1, at: new Date().toISOString(), ...record });
-  audit.push({ ...JSON.parse(body), hash: chainHash(head.hash, body) });
+  const entry = { ...JSON.parse(body), hash: chainHash(head.hash, body) };
+  page.audit = [...page.audit.filter(({ seq }) => seq >= publishedThrough), entry];
 }
 
 /** The fleet's people and credential hashes: kept in JetStream, with a copy in each hub. */
@@ -88,8 +90,9 @@ export class Ledger {
   }
 
   async sync(): Promise<void> {
-    const askedAt = Date.now();
+    const [askedAt, known] = [Date.now(), this.revision];
     const entry = await this.bucket.get(KEY);
+    if ((entry?.revision ?? 0) < known) throw new Error('JetStream holds an older list of people than this hub');
     if (entry && entry.revision > this.revision) this.#adopt(entry.json<Page>(), entry.revision);
     this.confirmedAt = Math.max(this.confirmedAt, askedAt);
   }

@@ -52,7 +52,7 @@ function subscribersOf({ fleet: { ledger, authenticator }, push }: HubContext): 
 /** Returns what stops it. */
 async function dispatch(context: HubContext, bucket: KV, settings: () => NotificationSettings): Promise<() => void> {
   const { fleet, baseUrl } = context;
-  const { inbox } = fleet.directory;
+  const { inbox } = fleet;
   const dispatcher = new Dispatcher({
     inbox: inbox.state,
     settings,
@@ -71,7 +71,13 @@ async function dispatch(context: HubContext, bucket: KV, settings: () => Notific
     ...pending.map((data) => ({ type: 'permission_request', data }) as const),
     ...questions.map((data) => ({ type: 'question_asked', data }) as const),
   ];
-  const hear = (event: DaemonEvent): void => dispatcher.hear(event);
+  function hear(event: DaemonEvent): void {
+    try {
+      dispatcher.hear(event);
+    } catch (error) {
+      fleet.ignore(error);
+    }
+  }
   for (const event of waiting) hear(envelopeOf(undefined, event, {}));
   inbox.on('change', hear);
   return () => {
@@ -85,7 +91,9 @@ export async function startHubNotifier(
   context: HubContext,
   settings: () => NotificationSettings,
 ): Promise<() => Promise<void>> {
-  const { storage, signal, log } = context.fleet;
+  const { storage, log } = context.fleet;
+  const stopping = new AbortController();
+  const { signal } = stopping;
   const leases = await storage.openBucket('assent_leases', LEASE_MS);
   const shelves = await storage.openBucket('assent_notifications', SHELF_MS);
   let lease: { revision: number; askedAt: number } | undefined;
@@ -98,6 +106,7 @@ export async function startHubNotifier(
   void repeat({ what: 'agree on which hub notifies', everyMs: RENEW_MS, signal, log }, async () => {
     const askedAt = Date.now();
     try {
+      if (!lease && (await leases.get(LEASE_KEY))?.operation === 'PUT') return;
       const revision = await (lease ? leases.update(LEASE_KEY, '', lease.revision) : leases.create(LEASE_KEY, ''));
       lease = { revision, askedAt };
     } catch (error) {
@@ -110,6 +119,7 @@ export async function startHubNotifier(
   });
 
   return async () => {
+    stopping.abort();
     const previousSeq = lease?.revision;
     stepDown();
     if (previousSeq) await leases.delete(LEASE_KEY, { previousSeq }).catch(() => {});

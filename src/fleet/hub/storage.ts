@@ -22,7 +22,11 @@ const STREAMS: (Partial<StreamConfig> & { name: string })[] = [
     deny_delete: true,
     deny_purge: true,
   },
-  { name: DIRECTORY_STREAM, subjects: [from('*', 'node'), from('*', 'session', '*')], max_msgs_per_subject: 1 },
+  {
+    name: DIRECTORY_STREAM,
+    subjects: [from('*', 'node'), from('*', 'claim', '*'), from('*', 'session', '*')],
+    max_msgs_per_subject: 1,
+  },
 ];
 
 export interface Storage {

@@ -1,15 +1,14 @@
 import { type JetStreamClient, jetstream } from '@nats-io/jetstream';
-import type { DaemonEvent } from '../../protocol/events.ts';
+import { type Ending, isEnding } from '../../notify/notice.ts';
 import { MAX_PAGE_SIZE } from '../../protocol/limits.ts';
 import type { Core } from '../../sessions/core.ts';
 import { summaryOf } from '../../sessions/summary.ts';
-import type { Nats } from '../connection.ts';
-import type { Beat, Entry } from '../messages.ts';
+import { isConflict, type Nats } from '../connection.ts';
+import { type Beat, type Entry, MAX_ENDINGS } from '../messages.ts';
 import { PIECE_BYTES } from '../pieces.ts';
 import { from } from '../subjects.ts';
 
 const TIMEOUT_MS = 3000;
-const MAX_ENDINGS = 4;
 const MAX_PUBLISHED_AT_ONCE = 64;
 /** After a write, further changes wait this long and share the next one. */
 const PAUSE_MS = 20;
@@ -20,7 +19,8 @@ export class DirectoryWriter {
   readonly #dirty = new Set<string>();
   /** For the sessions in memory: what was last published, and the latest events that ended something. */
   readonly #published = new Map<string, string>();
-  readonly #endings = new Map<string, DaemonEvent[]>();
+  readonly #endings = new Map<string, Ending[]>();
+  readonly #claimed = new Set<string>();
   #nodeIsListed = false;
   #writing = false;
 
@@ -31,22 +31,27 @@ export class DirectoryWriter {
     private readonly beat: () => Beat,
   ) {
     this.#jetstream = jetstream(nats.connection, { timeout: TIMEOUT_MS });
-    for (
-      let page = core.store.sessions.page(MAX_PAGE_SIZE);
-      ;
-      page = core.store.sessions.page(MAX_PAGE_SIZE, page.next)
-    ) {
-      for (const { id } of page.records) this.#dirty.add(id);
-      if (page.next === undefined) break;
-    }
+    this.startOver();
     core.inbox.on('change', (event) => {
       if (!('sessionId' in event.data)) return;
       const { sessionId } = event.data;
-      if (event.type.endsWith('_resolved')) {
+      if (isEnding(event)) {
         this.#endings.set(sessionId, [...(this.#endings.get(sessionId) ?? []).slice(1 - MAX_ENDINGS), event]);
       }
       this.touch(sessionId);
     });
+  }
+
+  /** Has everything published again, since a server that was killed may have lost its latest writes. */
+  startOver(): void {
+    const { sessions } = this.core.store;
+    this.#nodeIsListed = false;
+    this.#published.clear();
+    this.#claimed.clear();
+    for (let page = sessions.page(MAX_PAGE_SIZE); ; page = sessions.page(MAX_PAGE_SIZE, page.next)) {
+      for (const { id } of page.records) this.#dirty.add(id);
+      if (page.next === undefined) return;
+    }
   }
 
   entryFor(sessionId: string): Entry | undefined {
@@ -79,6 +84,7 @@ export class DirectoryWriter {
       if (live.has(id) || this.#dirty.has(id)) continue;
       this.#published.delete(id);
       this.#endings.delete(id);
+      this.#claimed.delete(id);
     }
   }
 
@@ -113,6 +119,7 @@ export class DirectoryWriter {
     const brief = { instance: entry.instance, summary: { ...entry.summary, pendingInteractions: [] } };
     try {
       this.#published.delete(sessionId);
+      if (!this.#claimed.has(sessionId)) await this.#claim(sessionId);
       await this.#jetstream.publish(from(this.node, 'session', sessionId), fits ? whole : JSON.stringify(brief));
     } catch (error) {
       this.#dirty.add(sessionId);
@@ -120,5 +127,13 @@ export class DirectoryWriter {
     }
     this.#published.set(sessionId, whole);
     return true;
+  }
+
+  /** Unlike an entry, a claim is never replaced, so it keeps its place ahead of any other node's to the same id. */
+  async #claim(sessionId: string): Promise<void> {
+    await this.#jetstream
+      .publish(from(this.node, 'claim', sessionId), '', { expect: { lastSubjectSequence: 0 } })
+      .catch((error: unknown) => isConflict(error) || Promise.reject(error));
+    this.#claimed.add(sessionId);
   }
 }

@@ -80,6 +80,10 @@ export class FleetNode {
     const { log } = core;
     const directory = new DirectoryWriter(core, nats, options.node, () => this.#beat());
     this.#directory = directory;
+    nats.onReconnect = (): void => {
+      directory.startOver();
+      this.#outbox.doubt();
+    };
     const joiner = new Joiner();
     const receive = (subject: string, payload: Buffer): void => {
       const message = joiner.push(subject, payload);
