@@ -55,4 +55,5 @@ export const SCENARIOS: Record<string, Scenario> = {
   history: { run: onDaemon(longHistory), long: true },
   rules: { run: standalone('rules', () => import('../rules.ts')), long: true },
   audit: { run: standalone('audit', () => import('../audit.ts')), long: true },
+  fleet: { run: standalone('fleet', () => import('../fleet.ts')), long: true },
 };

@@ -2,11 +2,14 @@ import { describe, expect, test } from 'vitest';
 import { createClient } from '../../src/sdk/index.ts';
 import { type Participant, TRANSPORTS, type Transport } from './participants.ts';
 
-/** Starts something that serves the scripted agent under this policy until the test ends. `token` is the owner's. */
-export type Start = (options: {
-  policy?: object;
-  flags?: string[];
-}) => Promise<{ url: string; token?: string | undefined }>;
+/** `token` is the owner's. */
+type Address = { url: string; token?: string | undefined };
+
+/**
+ * Starts something that serves the scripted agent under this policy until the test ends. `local` is where a vote counts
+ * as local, if that is elsewhere.
+ */
+export type Start = (options: { policy?: object; flags?: string[] }) => Promise<Address & { local?: Address }>;
 
 const CONSENSUS = { permissionStrategy: 'consensus' };
 const PUSH = { ask: 'git push' };
@@ -19,13 +22,13 @@ async function answersOf(participant: Participant, turn: Promise<string>): Promi
 
 function behaveOver(connect: Transport, start: Start): void {
   async function setUp(policy: object = {}, flags: string[] = []) {
-    const { url, token } = await start({ policy, flags });
+    const { url, token, local } = await start({ policy, flags });
     const api = createClient({ url, token });
     const first = await connect({ url, token });
     const join = (address = {}, transport = connect) => transport({ url, token, ...address }, first.sessionId);
     const joinAs = async (name: string, role: 'viewer' | 'requester' | 'approver') =>
       join({ token: (await api.addPerson({ name, role })).token });
-    return { api, first, join, joinAs };
+    return { api, first, join, joinAs, local };
   }
 
   test('every client gets the whole stream in order, and so does one that comes later', async () => {
@@ -77,13 +80,13 @@ function behaveOver(connect: Transport, start: Start): void {
   });
 
   test('under local-only, a vote that came through a proxy is refused', async () => {
-    const { first, join } = await setUp({ permissionStrategy: 'local-only' });
+    const { first, join, local } = await setUp({ permissionStrategy: 'local-only' });
     const remote = await join({ headers: { 'x-forwarded-for': '127.0.0.1' } });
     const turn = first.prompt(PUSH);
     const requestId = await remote.asked();
     await remote.answer(requestId, 'allow');
     expect(await first.next('permission_forbidden')).toMatchObject({ reason: 'remote_not_allowed' });
-    await first.answer(requestId, 'reject');
+    await (local ? await join(local) : first).answer(requestId, 'reject');
     expect(await answersOf(first, turn)).toEqual(['reject']);
   });
 

@@ -1,6 +1,6 @@
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -22,34 +22,58 @@ async function freePorts(count: number): Promise<number[]> {
   return ports;
 }
 
-/** Three real NATS servers on loopback, with the accounts that `assent nats-config` prints. */
+async function spawnServer(args: string[], cwd: string, variables = {}): Promise<ChildProcess> {
+  // Debian installs the server outside a user's PATH.
+  const env = { PATH: `${process.env.PATH}:/usr/sbin`, ...variables };
+  const server = spawn('nats-server', args, { cwd, env, stdio: ['ignore', 'ignore', 'pipe'] });
+  let log = '';
+  return new Promise((resolve, reject) => {
+    server.on('error', reject).on('close', () => reject(new Error(log)));
+    server.stderr.on('data', (text) => {
+      log += text;
+      if (log.includes('Server is ready')) resolve(server);
+    });
+  });
+}
+
+async function kill(server: ChildProcess | undefined): Promise<void> {
+  if (server?.kill('SIGKILL')) await once(server, 'exit');
+}
+
+/** One server with no accounts. */
+export async function startPlainServer() {
+  const folder = mkdtempSync(join(tmpdir(), 'assent-nats-'));
+  const [port] = await freePorts(1);
+  const server = await spawnServer(['-js', '-a', '127.0.0.1', '-p', `${port}`, '-sd', folder], folder);
+  const stop = () => kill(server).then(() => rmSync(folder, { recursive: true, force: true }));
+  return { url: `nats://127.0.0.1:${port}`, stop };
+}
+
+/** Three real NATS servers on loopback, configured as docs/fleet.md says. */
 export class Cluster {
   readonly #folder = mkdtempSync(join(tmpdir(), 'assent-nats-'));
   readonly #servers = new Map<number, ChildProcess>();
-  ports: number[] = [];
+  readonly ports: number[];
+  readonly #routePorts: number[];
+
+  private constructor(
+    private readonly nodes: string[],
+    ports: number[],
+  ) {
+    this.ports = ports.slice(0, 3);
+    this.#routePorts = ports.slice(3);
+    const page = readFileSync(new URL('../../docs/fleet.md', import.meta.url), 'utf8');
+    writeFileSync(join(this.#folder, 'nats.conf'), /```conf\n(.*?)```/s.exec(page)?.[1] ?? '');
+    writeFileSync(join(this.#folder, 'accounts.conf'), execFileSync(process.execPath, [CLI, 'nats-config', ...nodes]));
+  }
 
   static async start(nodes: string[]): Promise<Cluster> {
-    const cluster = new Cluster();
-    const ports = await freePorts(6);
-    cluster.ports = ports.slice(0, 3);
-    const routes = ports.slice(3).map((port) => `nats://127.0.0.1:${port}`);
-    const passwords = ['hub', ...nodes].map((user) => `${passwordVariable(user)}: "${passwordOf(user)}"`);
-    const accounts = execFileSync(process.execPath, [CLI, 'nats-config', ...nodes], { encoding: 'utf8' });
-    for (const index of [0, 1, 2]) {
-      const own = `
-        server_name: n${index}
-        listen: "127.0.0.1:${ports[index]}"
-        jetstream: { store_dir: "${join(cluster.#folder, `${index}`)}" }
-        cluster: { name: assent, listen: "127.0.0.1:${ports[index + 3]}", routes: ${JSON.stringify(routes)} }`;
-      writeFileSync(join(cluster.#folder, `${index}.conf`), [own, ...passwords, accounts].join('\n'));
-    }
-    await cluster.startAll();
+    const cluster = new Cluster(nodes, await freePorts(6));
+    await cluster.startAll().catch((error) => cluster.stop().then(() => Promise.reject(error)));
     return cluster;
   }
 
-  /** Lists the servers from `first` on. */
-  urlFor(user: string, first = 0): string {
-    const ports = [...this.ports.slice(first), ...this.ports.slice(0, first)];
+  urlFor(user: string, ports = this.ports): string {
     return ports.map((port) => `nats://${user}:${passwordOf(user)}@127.0.0.1:${port}`).join(',');
   }
 
@@ -65,15 +89,12 @@ export class Cluster {
   /** Starts the servers that are not running, and waits until JetStream can place a stream on all three. */
   async startAll(): Promise<void> {
     for (const index of [0, 1, 2].filter((candidate) => !this.#servers.has(candidate))) {
-      // Debian installs the server outside a user's PATH.
-      const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-      const server = spawn('nats-server', ['-c', join(this.#folder, `${index}.conf`)], { stdio: 'ignore', env });
-      await once(server, 'spawn');
-      this.#servers.set(index, server);
+      this.#servers.set(index, await spawnServer(['-c', 'nats.conf'], this.#folder, this.#variablesOf(index)));
     }
+    const name = `PROBE_${Date.now()}`;
     await this.#manage(async (manager) => {
-      await manager.streams.add({ name: 'PROBE', num_replicas: 3 });
-      await manager.streams.delete('PROBE');
+      await manager.streams.add({ name, num_replicas: 3 });
+      await manager.streams.delete(name);
     });
   }
 
@@ -96,7 +117,7 @@ export class Cluster {
   async kill(index: number): Promise<void> {
     const server = this.#servers.get(index);
     this.#servers.delete(index);
-    if (server?.kill('SIGKILL')) await once(server, 'exit');
+    await kill(server);
   }
 
   async killAll(): Promise<void> {
@@ -106,6 +127,18 @@ export class Cluster {
   async stop(): Promise<void> {
     await this.killAll();
     rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  #variablesOf(index: number): object {
+    return {
+      ...Object.fromEntries(['hub', ...this.nodes].map((user) => [passwordVariable(user), passwordOf(user)])),
+      NAME: `n${index}`,
+      STORE: `store${index}`,
+      CLIENT_ADDRESS: `127.0.0.1:${this.ports[index]}`,
+      ROUTE_ADDRESS: `127.0.0.1:${this.#routePorts[index]}`,
+      ROUTE_PASSWORD: passwordOf('route'),
+      ROUTES: `[${this.urlFor('route', this.#routePorts).replaceAll(',', ', ')}]`,
+    };
   }
 
   async #manage<Result>(

@@ -1,15 +1,17 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { AUDIT_STREAM } from '../../src/fleet/subjects.ts';
 import { createClient } from '../../src/sdk/index.ts';
 import { agentText, Member, Watcher } from '../support/member.ts';
 import { HUB_TOKEN, PATIENTLY, TestHub, TWO_PEOPLE, useFleet, wholeTrail } from './fleet.ts';
 import { startProxy } from './proxy.ts';
 
-const fleet = useFleet();
+const fleet = useFleet({ fresh: true });
 const ALLOW = { outcome: 'selected', optionId: 'allow' } as const;
-const LONG = 240_000;
+const LONG = 120_000;
 
 test('killing a hub and then a NATS server in mid-stream loses and repeats no event and no audit entry', {
   timeout: LONG,
@@ -48,12 +50,40 @@ test('killing a hub and then a NATS server in mid-stream loses and repeats no ev
   );
 });
 
+test('streams through a hub go on, unbroken, when the server that carries them dies', { timeout: LONG }, async () => {
+  const cluster = fleet.cluster();
+  const proxies = await Promise.all(cluster.ports.map(startProxy));
+  const viaProxies = cluster.urlFor(
+    'hub',
+    proxies.map(({ port }) => port),
+  );
+  const hub = await new TestHub(viaProxies).listening();
+  await fleet.startNode('alpha');
+  await hub.sees('alpha');
+  const member = await Member.attach(hub.api());
+  let connections = 0;
+  const counting = (...args: Parameters<typeof fetch>) => {
+    connections++;
+    return fetch(...args);
+  };
+  const api = createClient({ url: hub.url, token: HUB_TOKEN, fetch: counting });
+  const watcher = await Watcher.open((options) => api.followSession({ sessionId: member.sessionId }, options));
+  const inbox = await Watcher.open((options) => api.followPending({}, options));
+  await member.prompt({ stream: 3000, perSecond: 1000 }, { ask: 'git push' });
+  await watcher.next('session_update');
+
+  await cluster.kill(proxies.findIndex(({ delivered }) => delivered.includes('.beat')));
+  await expect.poll(() => inbox.events.map(({ type }) => type), PATIENTLY).toContain('permission_request');
+  await watcher.next('permission_request');
+  expect(watcher.events.flatMap((event) => agentText(event) ?? []).map(parseFloat)).toEqual([...Array(3000).keys()]);
+  expect(hub.output).toContain('Lost the connection to NATS');
+  expect(connections).toBe(2);
+});
+
 test('with NATS down a node serves its own clients, a hub answers 503, and both catch up', {
   timeout: LONG,
 }, async () => {
-  const hub = await fleet.startHub();
-  const node = await fleet.startNode('alpha');
-  await hub.sees('alpha');
+  const { hub, node } = await fleet.startPair();
   await fleet.cluster().killAll();
 
   await expect
@@ -107,7 +137,7 @@ test('a call whose answer is lost is repeated, and runs once', { timeout: LONG }
   const cluster = fleet.cluster();
   const proxy = await startProxy(cluster.ports[0] as number);
   const hub = await fleet.startHub();
-  const viaProxy = cluster.urlFor('alpha').split(',')[0]?.replace(/\d+$/, `${proxy.port}`);
+  const viaProxy = cluster.urlFor('alpha', [proxy.port]);
   const node = await fleet.startNode('alpha', { flags: ['--enable-session-shell'], env: { ASSENT_NATS: viaProxy } });
   await hub.sees('alpha');
   const member = await Member.attach(hub.api());
@@ -132,6 +162,10 @@ test('a wrong address, a wrong credential or a taken name stops the start and sa
   expect(await refusal('alpha', `nats://127.0.0.1:${port}`)).toMatch(
     /Cannot join NATS at 127.0.0.1:\d+ .* Check the address/,
   );
+  const mute = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void mute.close());
+  await once(mute, 'listening');
+  const neverGreeted = refusal('alpha', `nats://127.0.0.1:${(mute.address() as AddressInfo).port}`);
   const wrongPassword = await refusal('alpha', cluster.urlFor('alpha').replaceAll('secret-of', 'guessed'));
   expect(wrongPassword).toMatch(/Check the user and password/);
   expect(wrongPassword).not.toContain('guessed');
@@ -139,6 +173,9 @@ test('a wrong address, a wrong credential or a taken name stops the start and sa
   expect(await refusal('a.b', cluster.urlFor('alpha'))).toMatch(/cannot name a node/);
   await expect(new TestHub(cluster.urlFor('alpha')).listening()).rejects.toThrow(/needs the NATS user `hub`/);
   await expect(fleet.startHub({ settings: { policy: TWO_PEOPLE } })).rejects.toThrow(/a hub decides nothing/);
+
+  expect(await neverGreeted).toMatch(/Check the address/);
+  expect(await refusal('alpha', `nats://127.0.0.1:${cluster.ports[0]}`)).toMatch(/Check the user and password/);
 
   const hub = await fleet.startHub();
   const first = await fleet.startNode('alpha');

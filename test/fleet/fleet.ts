@@ -19,7 +19,7 @@ export const NODES = ['alpha', 'beta', 'gamma'];
 export const HUB_TOKEN = 'hub-token-0123456789abcdef0123456789abcdef';
 export const TWO_PEOPLE = { permissionStrategy: 'consensus', consensusQuorum: 2 };
 /** For what has to wait until JetStream has a new leader. */
-export const PATIENTLY = { timeout: 40_000, interval: 200 };
+export const PATIENTLY = { timeout: 40_000, interval: 50 };
 
 export class TestHub {
   url = '';
@@ -45,7 +45,10 @@ export class TestHub {
 
   async listening(): Promise<this> {
     const refused = this.#exited.then(() => Promise.reject(new Error(this.output)));
-    await Promise.race([once(this.#child.stdout as NodeJS.ReadableStream, 'data'), refused]);
+    const started = new Promise((resolve) =>
+      this.#child.stdout?.on('data', () => this.output.includes('assent watch') && resolve(undefined)),
+    );
+    await Promise.race([started, refused]);
     this.url = /listening on (\S+)/.exec(this.output)?.[1] ?? '';
     return this;
   }
@@ -81,17 +84,17 @@ export async function wholeTrail(api: AssentClient, query: Input<'listAudit'> = 
   }
 }
 
-/** One cluster for a test file, emptied before each test. */
-export function useFleet() {
+/**
+ * One cluster for a test file, emptied before each test. Tests that restart servers need a `fresh` one each: after a
+ * restart of NATS 2.9.10, a stream that was deleted and made again takes no more messages.
+ */
+export function useFleet({ fresh = false } = {}) {
   let cluster: Cluster;
-  beforeAll(async () => {
+  (fresh ? beforeEach : beforeAll)(async () => {
     cluster = await Cluster.start(NODES);
     return () => cluster.stop();
   });
-  beforeEach(async () => {
-    await cluster.startAll();
-    await cluster.wipe();
-  });
+  beforeEach(() => cluster.wipe());
 
   const startHub = (options?: ConstructorParameters<typeof TestHub>[1]): Promise<TestHub> =>
     new TestHub(cluster.urlFor('hub'), options).listening();
@@ -105,6 +108,13 @@ export function useFleet() {
     return node;
   }
 
+  async function startPair(options: DaemonOptions = {}) {
+    const hub = await startHub();
+    const node = await startNode('alpha', options);
+    await hub.sees('alpha');
+    return { hub, node };
+  }
+
   /** Two hubs and three nodes. */
   async function startAll(options: DaemonOptions = {}) {
     const [east, west] = await Promise.all([startHub(), startHub()]);
@@ -112,5 +122,5 @@ export function useFleet() {
     await Promise.all([east.sees(...NODES), west.sees(...NODES)]);
     return { east, west, alpha, beta, gamma };
   }
-  return { cluster: () => cluster, startHub, startNode, startAll };
+  return { cluster: () => cluster, startHub, startNode, startPair, startAll };
 }

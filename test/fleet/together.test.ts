@@ -57,9 +57,7 @@ test('one inbox and one list hold the sessions of all nodes, and clients of both
 });
 
 test('a vote through a hub is never local', async () => {
-  const hub = await fleet.startHub();
-  const node = await fleet.startNode('alpha', { policy: { permissionStrategy: 'local-only' } });
-  await hub.sees('alpha');
+  const { hub, node } = await fleet.startPair({ policy: { permissionStrategy: 'local-only' } });
   const member = await Member.attach(hub.api());
   const watcher = await member.watch();
   const requestId = await member.raise(watcher);
@@ -96,9 +94,7 @@ test('an invitation works once, even when it is used on two hubs at the same mom
 });
 
 test('what is larger than a NATS message passes whole: prompt, event, inbox and audit entry', async () => {
-  const hub = await fleet.startHub();
-  const node = await fleet.startNode('alpha');
-  await hub.sees('alpha');
+  const { hub, node } = await fleet.startPair();
   const member = await Member.attach(hub.api());
   const watcher = await member.watch();
   const toolCall = { rawInput: { command: 'é'.repeat(1_500_000) } };
@@ -111,10 +107,10 @@ test('what is larger than a NATS message passes whole: prompt, event, inbox and 
   await expect.poll(async () => JSON.stringify(await wholeTrail(hub.api(), { node: 'alpha' })) === own).toBe(true);
 });
 
-test('two hubs send one webhook, and the other takes over when the sender dies', async () => {
-  const heard: { type: string; data: { id: string } }[] = [];
+test('one hub sends the webhooks, and the other takes over, repeating a message only under the same id', async () => {
+  const heard: { type: string; messageId: unknown }[] = [];
   const receiver = createServer(async (request, response) => {
-    heard.push((await json(request)) as (typeof heard)[number]);
+    heard.push({ ...((await json(request)) as { type: string }), messageId: request.headers['webhook-id'] });
     response.end();
   }).listen(0, '127.0.0.1');
   onTestFinished(() => void receiver.close());
@@ -140,5 +136,8 @@ test('two hubs send one webhook, and the other takes over when the sender dies',
   await east.stop('SIGKILL');
   const second = await member.raise(watcher);
   await expect.poll(() => about(second), PATIENTLY).toHaveLength(1);
-  expect(about(first).map(({ type }) => type)).toEqual(['request.waiting', 'request.resolved']);
+  // The sender may have died between delivering a message and recording that it had.
+  const [waiting, resolved, ...repeats] = about(first);
+  expect([waiting?.type, resolved?.type]).toEqual(['request.waiting', 'request.resolved']);
+  for (const repeat of repeats) expect([waiting, resolved]).toContainEqual(repeat);
 }, 120_000);

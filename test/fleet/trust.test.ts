@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { headers, type NatsConnection, PermissionViolationError } from '@nats-io/transport-node';
@@ -44,9 +45,7 @@ test('a node’s user can neither change people, nor read or speak for another n
 });
 
 test('what a node may publish cannot be turned on the people or on another node’s sessions', async () => {
-  const hub = await fleet.startHub();
-  await fleet.startNode('alpha');
-  await hub.sees('alpha');
+  const { hub } = await fleet.startPair();
   const member = await Member.attach(hub.api());
   const requestId = await member.raise(await member.watch());
   await expect.poll(async () => (await hub.api().listPending()).pending.length).toBe(1);
@@ -76,11 +75,11 @@ test('what a node may publish cannot be turned on the people or on another node�
   }
 });
 
-test('a node is sent no credential, nor the hash of one', async () => {
+test('a node is sent no credential nor the hash of one, and gives its NATS password to nobody', async () => {
   const proxy = await startProxy(fleet.cluster().ports[0] as number);
   const hub = await fleet.startHub();
-  const viaProxy = fleet.cluster().urlFor('alpha').split(',')[0]?.replace(/\d+$/, `${proxy.port}`);
-  await fleet.startNode('alpha', { env: { ASSENT_NATS: viaProxy } });
+  const viaProxy = fleet.cluster().urlFor('alpha', [proxy.port]);
+  const node = await fleet.startNode('alpha', { flags: ['--nats', viaProxy], env: { MY_URL: viaProxy } });
   await hub.sees('alpha');
   const token = await hub.addPerson('ana');
   const ana = await Member.attach(hub.api(token));
@@ -89,16 +88,17 @@ test('a node is sent no credential, nor the hash of one', async () => {
   await watcher.report();
   await ana.prompt({ report: true });
 
-  expect(JSON.stringify((await watcher.report()).env)).not.toContain('secret-of-alpha');
+  const { env } = await watcher.report();
+  const processList = execFileSync('ps', ['-ww', '-o', 'args=', '-p', `${node.child.pid}`]);
+  const stored = [env, watcher.events, await wholeTrail(node.api())];
+  expect(JSON.stringify(stored) + node.output + hub.output + processList).not.toContain('secret-of-');
   expect(proxy.delivered).toContain('"name":"vote"');
   for (const secret of [token, HUB_TOKEN])
     for (const form of [secret, digest(secret)]) expect(proxy.delivered).not.toContain(form);
 });
 
 test('a node acts only on a fresh statement that the fleet signed for that very call to it', async () => {
-  const hub = await fleet.startHub();
-  await fleet.startNode('alpha');
-  await hub.sees('alpha');
+  const { hub } = await fleet.startPair();
   await hub.api().capabilities();
   const connection = await connectAs('hub');
   const manager = await jetstreamManager(connection);
