@@ -67,7 +67,7 @@ export function serveHub(options: HubOptions): Promise<RunningHub> {
     const front = await createFront(hub, network, log);
     onClose(() => front.close());
     url = localUrl(network, await front.listen());
-    onClose(await startHubNotifier(context, () => notifications));
+    onClose(startHubNotifier(context, () => notifications));
     onClose(() => fleet.inbox.end());
     return { url, token, sessions: hub, reload: async () => context.reloadSettings() };
   });

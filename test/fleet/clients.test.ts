@@ -1,11 +1,33 @@
-import { spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ASK, StdioClient } from '../acp/client.ts';
+import { newPage, press, see, useChromium, visit } from '../browser/browser.ts';
 import { Member, scriptOf } from '../support/member.ts';
 import { CLI } from '../support/paths.ts';
 import { HUB_TOKEN, useFleet, wholeTrail } from './fleet.ts';
 
 const fleet = useFleet();
+useChromium();
+
+test('the console pairs, votes and shows the nodes through a hub', async () => {
+  const { hub } = await fleet.startPair();
+  const { link } = await hub.api().invite({ name: 'ana', role: 'approver' });
+  const member = await Member.attach(hub.api());
+  const watcher = await member.watch();
+  await member.raise(watcher);
+  const page = await newPage();
+  await page.goto(link);
+  await see(page, 'git push');
+  await press(page, 'Allow once');
+  expect((await watcher.report()).answers).toEqual(['allow']);
+  await visit(page, 'sessions');
+  await see(page, 'alpha');
+  await visit(page, `sessions/${member.sessionId}`);
+  await see(page, 'Allowed by ana');
+  await visit(page, 'audit');
+  await see(page, 'git push');
+});
 
 test('`assent acp` works against a hub', async () => {
   const { hub, node } = await fleet.startPair();
@@ -23,14 +45,11 @@ test('the commands work against a hub', async () => {
   expect(hub.output).toContain(`assent watch --url ${hub.url}`);
   const member = await Member.attach(hub.api());
   const watcher = await member.watch();
-  const watch = spawn(process.execPath, [CLI, 'watch', '--url', hub.url], {
-    env: { HOME: hub.home, ASSENT_TOKEN: HUB_TOKEN },
-  });
-  onTestFinished(() => void watch.kill());
-  let watched = '';
-  watch.stdout.on('data', (text) => {
-    watched += text;
-  });
+  const env = { PATH: process.env.PATH, HOME: hub.home, LANG: 'C.UTF-8', ASSENT_TOKEN: HUB_TOKEN };
+  const tmux = (...args: string[]) =>
+    execFileSync('tmux', ['-f', '/dev/null', '-S', join(hub.home, 'tmux.sock'), ...args], { env, encoding: 'utf8' });
+  tmux('new-session', '-d', process.execPath, CLI, 'watch', '--url', hub.url);
+  onTestFinished(() => void tmux('kill-server'));
   async function printed(...args: string[]): Promise<string> {
     const { code, stdout, stderr } = await hub.cli(...args);
     expect({ args, code, stderr }).toMatchObject({ code: 0 });
@@ -38,7 +57,7 @@ test('the commands work against a hub', async () => {
   }
 
   const requestId = await member.raise(watcher);
-  await expect.poll(() => watched).toContain('git push');
+  await expect.poll(() => tmux('capture-pane', '-p'), { interval: 100 }).toContain('$ git push');
   expect(await printed('pending')).toContain('git push');
   expect(await printed('sessions')).toContain(member.sessionId.slice(0, 8));
   await printed('approve', requestId);

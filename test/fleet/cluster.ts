@@ -1,4 +1,5 @@
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -14,12 +15,16 @@ const READY_ATTEMPTS = 120;
 
 export const passwordOf = (user: string): string => `secret-of-${user}`;
 
+/** Below the range that the system hands out, so that no connection takes the port of a server that is down. */
 async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as { port: number }).port);
-  await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))));
-  return ports;
+  const ports = new Set<number>();
+  while (ports.size < count) {
+    const port = randomInt(10_000, 32_000);
+    const server = createServer().listen(port, '127.0.0.1');
+    if (await once(server, 'listening').catch(() => false)) ports.add(port);
+    await new Promise((resolve) => server.close(resolve));
+  }
+  return [...ports];
 }
 
 async function spawnServer(args: string[], cwd: string, variables = {}): Promise<ChildProcess> {
@@ -101,7 +106,7 @@ export class Cluster {
   /** Forgets all that a fleet has stored. */
   wipe(): Promise<void> {
     return this.#manage(async (manager) => {
-      for (const name of await manager.streams.names().next()) await manager.streams.delete(name);
+      await Promise.all((await manager.streams.names().next()).map((name) => manager.streams.delete(name)));
     });
   }
 

@@ -13,11 +13,9 @@ import { isConflict } from '../connection.ts';
 import { repeat } from '../repeat.ts';
 import type { Fleet } from './fleet.ts';
 import type { HubContext } from './handlers.ts';
+import { LEASE_MS } from './storage.ts';
 
-const LEASE_MS = 10_000;
 const RENEW_MS = 1000;
-/** Longer than a request is likely to wait, and than a delivery is retried. */
-const SHELF_MS = 7 * 24 * 60 * 60_000;
 const LEASE_KEY = 'notifier';
 
 async function shelfIn<Item extends { id: string }>(bucket: KV, prefix: string, fleet: Fleet): Promise<Shelf<Item>> {
@@ -87,15 +85,11 @@ async function dispatch(context: HubContext, bucket: KV, settings: () => Notific
 }
 
 /** Returns what stops it, and lets another hub take over at once. */
-export async function startHubNotifier(
-  context: HubContext,
-  settings: () => NotificationSettings,
-): Promise<() => Promise<void>> {
+export function startHubNotifier(context: HubContext, settings: () => NotificationSettings): () => Promise<void> {
   const { storage, log } = context.fleet;
   const stopping = new AbortController();
   const { signal } = stopping;
-  const leases = await storage.openBucket('assent_leases', LEASE_MS);
-  const shelves = await storage.openBucket('assent_notifications', SHELF_MS);
+  const { leases, notifications } = storage;
   let lease: { revision: number; askedAt: number } | undefined;
   let stopDispatching: (() => void) | undefined;
   const stepDown = (): void => {
@@ -114,7 +108,7 @@ export async function startHubNotifier(
       if (isConflict(error)) return;
       throw error;
     }
-    stopDispatching ??= await dispatch(context, shelves, settings);
+    stopDispatching ??= await dispatch(context, notifications, settings);
     if (signal.aborted) stepDown();
   });
 

@@ -9,6 +9,9 @@ import { AUDIT_STREAM, DIRECTORY_STREAM, from, PEOPLE_BUCKET } from '../subjects
 const TIMEOUT_MS = 3000;
 const MAX_ATTEMPTS = 6;
 const RETRY_MS = 500;
+export const LEASE_MS = 10_000;
+/** Longer than a request is likely to wait, and than a delivery is retried. */
+const NOTIFICATION_MS = 7 * 24 * 60 * 60_000;
 
 /**
  * Plain streams, not key-value buckets: a bucket honours the roll-up header, with which any node that may write one key
@@ -29,11 +32,12 @@ const STREAMS: (Partial<StreamConfig> & { name: string })[] = [
   },
 ];
 
+/** Only hubs can reach the buckets. */
 export interface Storage {
   manager: JetStreamManager;
-  bucket: KV;
-  /** Opens a bucket that only hubs can reach. */
-  openBucket(name: string, ttl?: number): Promise<KV>;
+  people: KV;
+  leases: KV;
+  notifications: KV;
 }
 
 /** When two hubs create the same stream at the same moment, NATS answers only one of them. */
@@ -56,14 +60,19 @@ export async function persisting<Result>(step: () => Promise<Result>): Promise<R
 export async function openStorage({ connection }: Nats): Promise<Storage> {
   const replicas = connection.info?.cluster ? 3 : 1;
   const manager = await persisting(() => jetstreamManager(connection, { timeout: TIMEOUT_MS }));
-  for (const config of STREAMS) {
-    await persisting(async () => {
+  const openStream = (config: (typeof STREAMS)[number]): Promise<void> =>
+    persisting(async () => {
       const existing = await manager.streams.names().next();
       if (!existing.includes(config.name)) await manager.streams.add({ ...config, num_replicas: replicas });
     });
-  }
   // Without direct reads, each answer comes from the leader and is never stale.
-  const openBucket: Storage['openBucket'] = (name, ttl = 0) =>
+  const openBucket = (name: string, ttl = 0): Promise<KV> =>
     persisting(() => new Kvm(manager.jetstream()).create(name, { replicas, ttl, allow_direct: false }));
-  return { manager, bucket: await openBucket(PEOPLE_BUCKET), openBucket };
+  const [people, leases, notifications] = await Promise.all([
+    openBucket(PEOPLE_BUCKET),
+    openBucket('assent_leases', LEASE_MS),
+    openBucket('assent_notifications', NOTIFICATION_MS),
+    ...STREAMS.map(openStream),
+  ]);
+  return { manager, people, leases, notifications };
 }
