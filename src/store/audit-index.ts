@@ -31,15 +31,21 @@ interface Block extends Span {
 const blockOf = (seq: number): number => Math.floor(seq / BLOCK_SIZE);
 const bitOf = (seq: number): bigint => 1n << BigInt(seq % BLOCK_SIZE);
 
-const termsOf = (fields: JsonObject): string[] =>
-  FIELDS.filter((field) => typeof fields[field] === 'string').map((field) => `${field}=${fields[field]}`);
+function termsOf(fields: JsonObject): string[] {
+  const terms: string[] = [];
+  for (const field of FIELDS) if (typeof fields[field] === 'string') terms.push(`${field}=${fields[field]}`);
+  return terms;
+}
 
 /** An entry is also found by its short session id, and by its voters, its granters and whom it invites or revokes. */
 function termsOfEntry(fields: JsonObject): string[] {
   const { sessionId, votes, grantedBy, name } = fields;
-  const people = [...listOf(votes).map((vote) => isObject(vote) && vote.person), ...listOf(grantedBy), name];
-  const short = { sessionId: typeof sessionId === 'string' && shortSessionId(sessionId) };
-  return [fields, short, ...people.map((person) => ({ person }))].flatMap(termsOf);
+  const terms = termsOf(fields);
+  if (typeof sessionId === 'string') terms.push(`sessionId=${shortSessionId(sessionId)}`);
+  for (const person of [...listOf(votes).map((vote) => isObject(vote) && vote.person), ...listOf(grantedBy), name]) {
+    if (typeof person === 'string') terms.push(`person=${person}`);
+  }
+  return terms;
 }
 
 /** What a search would say of one entry, for a trail that has no index. */

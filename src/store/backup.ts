@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Database } from './database.ts';
-import type { StoredBatch } from './events.ts';
+import { EventTable, type StoredBatch } from './events.ts';
 import { MIGRATIONS } from './migrations.ts';
 
 /** Far more than a session can store. */
@@ -91,13 +91,14 @@ function moveEventsPastLostIds(copy: Database, renumber: Renumber): void {
   const beforeBackup = copy.get<{ at: string }>('SELECT at FROM audit ORDER BY seq DESC LIMIT 1')?.at;
   const elapsedMs = beforeBackup === undefined ? 0 : Date.now() - Date.parse(beforeBackup);
   const offset = Math.max(elapsedMs, 1000) * MAX_EVENTS_PER_MS;
-  // Newest first, so that no batch takes an id that another still has.
   const before = (position: number): (Pick<StoredBatch, 'frames'> & { position: number }) | undefined =>
     copy.get('SELECT position, frames FROM event_batches WHERE position < ? ORDER BY position DESC LIMIT 1', position);
   const move = 'UPDATE event_batches SET first_id = first_id + ?, last_id = last_id + ?, frames = ? WHERE position = ?';
   for (let batch = before(Number.MAX_SAFE_INTEGER); batch; batch = before(batch.position)) {
     copy.run(move, offset, offset, renumber(batch.frames, offset), batch.position);
   }
+  copy.exec("DELETE FROM event_cursors; UPDATE meta SET value = 0 WHERE key = 'events_indexed_through'");
+  new EventTable(copy).index();
   copy.run('UPDATE sessions SET pruned_through = pruned_through + ?', offset);
 }
 

@@ -13,11 +13,30 @@ export interface Retention {
 }
 
 const PRUNED_PER_STEP = 500;
-const BATCH = 'SELECT first_id AS firstId, last_id AS lastId, frames FROM event_batches WHERE session_id = ?';
+/** Each session has its own page of `event_cursors`. Filled in bulk, a commit need not write one for every session. */
+const MAX_UNINDEXED = 256;
+
+const INDEXED_THROUGH = "(SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'events_indexed_through')";
+const END = `max(${INDEXED_THROUGH}, (SELECT coalesce(max(position), 0) FROM event_batches))`;
+
+/** The first or last of a session's batches with an event after an id, from the index or from the rows past it. */
+function lookUp(columns: string, order: 'ASC' | 'DESC'): string {
+  const match = 'session_id = ?1 AND last_id > ?2';
+  const indexed = `(SELECT position FROM event_cursors WHERE ${match} ORDER BY last_id ${order} LIMIT 1)`;
+  const recent = `(SELECT position FROM event_batches WHERE position > ${INDEXED_THROUGH} AND ${match} ORDER BY position ${order} LIMIT 1)`;
+  const places = order === 'ASC' ? [indexed, recent] : [recent, indexed];
+  return `SELECT ${columns} FROM event_batches WHERE position = coalesce(${places.join(', ')})`;
+}
+
+const BATCH_AFTER = lookUp('first_id AS firstId, last_id AS lastId, frames', 'ASC');
+const NEWEST = lookUp('last_id AS lastId, stored_at AS storedAt', 'DESC');
+const INSERT = `INSERT INTO event_batches VALUES (${END} + ?, ?, ?, ?, ?, ?)`;
 
 export class EventTable {
   /** Tells this store's event ids from another's. */
   readonly epoch: string;
+  /** An earlier run may have left any number up to the limit. */
+  #unindexed = MAX_UNINDEXED;
 
   constructor(private readonly database: Database) {
     this.epoch = database.get<{ value: string }>("SELECT value FROM meta WHERE key = 'epoch'")?.value ?? '';
@@ -25,20 +44,21 @@ export class EventTable {
 
   /** Call it from a journal change. */
   insert(sessionId: string, { firstId, lastId, frames }: StoredBatch): void {
-    this.database.run(
-      'INSERT INTO event_batches VALUES ((SELECT coalesce(max(position), 0) + ? FROM event_batches), ?, ?, ?, ?, ?)',
-      frames.length,
-      sessionId,
-      firstId,
-      lastId,
-      Date.now(),
-      frames,
-    );
+    this.database.run(INSERT, frames.length, sessionId, firstId, lastId, Date.now(), frames);
+    if (++this.#unindexed >= MAX_UNINDEXED) this.index();
+  }
+
+  /** Brings `event_cursors` up to date, inside a transaction. */
+  index(): void {
+    this.#unindexed = 0;
+    const recent = `SELECT session_id, last_id, position FROM event_batches WHERE position > ${INDEXED_THROUGH}`;
+    this.database.run(`INSERT INTO event_cursors ${recent}`);
+    this.database.run(`UPDATE meta SET value = ${END} WHERE key = 'events_indexed_through'`);
   }
 
   /** The oldest batch with an event after `id`. */
   batchAfter(sessionId: string, id: number): StoredBatch | undefined {
-    return this.database.get(`${BATCH} AND last_id > ? ORDER BY last_id LIMIT 1`, sessionId, id);
+    return this.database.get(BATCH_AFTER, sessionId, id);
   }
 
   /** The batch that holds `id`, unless it has been pruned. */
@@ -48,9 +68,8 @@ export class EventTable {
   }
 
   newest(sessionId: string): { lastId: number; storedAt?: number } {
-    const newest = 'SELECT last_id AS lastId, stored_at AS storedAt FROM event_batches WHERE session_id = ?';
     return (
-      this.database.get(`${newest} ORDER BY last_id DESC LIMIT 1`, sessionId) ??
+      this.database.get(NEWEST, sessionId, 0) ??
       this.database.get('SELECT pruned_through AS lastId FROM sessions WHERE id = ?', sessionId) ?? { lastId: 0 }
     );
   }
@@ -66,6 +85,11 @@ export class EventTable {
       const batch = this.database.get<Row>(oldest, Date.now() - maxAgeMs, maxBytes);
       if (!batch?.expired) return false;
       this.database.run('UPDATE sessions SET pruned_through = ? WHERE id = ?', batch.lastId, batch.sessionId);
+      this.database.run(
+        'DELETE FROM event_cursors WHERE session_id = ? AND last_id = ?',
+        batch.sessionId,
+        batch.lastId,
+      );
       this.database.run('DELETE FROM event_batches WHERE position = ?', batch.position);
     }
     return true;

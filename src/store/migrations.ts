@@ -1,11 +1,8 @@
-import { AUDIT_SCHEMA } from './schema-audit.ts';
-import { NOTIFICATION_SCHEMA } from './schema-notifications.ts';
-
 /** Step N takes a store from version N to N + 1. A released step never changes: add another. */
 export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-  INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(16))));
+  INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(16)))), ('events_indexed_through', 0);
 
   CREATE TABLE sessions (
     seq INTEGER PRIMARY KEY,
@@ -37,7 +34,12 @@ export const MIGRATIONS: readonly string[] = [
     stored_at INTEGER NOT NULL,
     frames BLOB NOT NULL
   );
-  CREATE UNIQUE INDEX event_cursors ON event_batches (session_id, last_id);
+  CREATE TABLE event_cursors (
+    session_id TEXT NOT NULL,
+    last_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (session_id, last_id)
+  ) WITHOUT ROWID;
 
   CREATE TABLE open_work (id TEXT PRIMARY KEY, work TEXT NOT NULL) WITHOUT ROWID;
 
@@ -60,7 +62,31 @@ export const MIGRATIONS: readonly string[] = [
     used INTEGER NOT NULL
   );
 
-  ${AUDIT_SCHEMA}
-  ${NOTIFICATION_SCHEMA}
+  -- No index, which each approval would pay for: audit-index.ts fills the next two tables in bulk.
+  CREATE TABLE audit (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, hash TEXT NOT NULL, body TEXT NOT NULL);
+
+  CREATE TABLE audit_blocks (block INTEGER PRIMARY KEY, earliest TEXT NOT NULL, latest TEXT NOT NULL);
+  CREATE TABLE audit_terms (
+    block INTEGER NOT NULL,
+    term TEXT NOT NULL,
+    bits TEXT NOT NULL,
+    PRIMARY KEY (block, term)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE push_subscriptions (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    endpoint TEXT NOT NULL UNIQUE,
+    person TEXT NOT NULL,
+    credential_hash TEXT NOT NULL,
+    details TEXT NOT NULL
+  );
+  CREATE INDEX push_subscriptions_by_device ON push_subscriptions (credential_hash);
+  CREATE TRIGGER unsubscribe_revoked_device AFTER DELETE ON devices BEGIN
+    DELETE FROM push_subscriptions WHERE credential_hash = old.token_hash;
+  END;
+
+  CREATE TABLE outbox (id TEXT PRIMARY KEY, item TEXT NOT NULL);
+  -- What webhooks were told is waiting, and are owed the outcome of.
+  CREATE TABLE announced (id TEXT PRIMARY KEY, item TEXT NOT NULL);
   `,
 ];

@@ -6,7 +6,7 @@ import { EnvelopeEncoder, EventBatch, frameOf } from './batch.ts';
 import type { Reader } from './reader.ts';
 
 /** Text that has piled up this far is written without waiting for more. */
-const EAGER_WRITE_LENGTH = 256 * 1024;
+const EAGER_WRITE_LENGTH = 64 * 1024;
 
 const concernsInbox = (type: EventType): boolean => type.startsWith('permission_') || type.startsWith('question_');
 
