@@ -80,10 +80,10 @@ test('a node’s lies and nonsense reach no client as the word of a hub or of an
     const headers = { authorization: `Bearer ${HUB_TOKEN}` };
     return (await fetch(`${hub.url}/session/${own}/events`, { headers })).text();
   }
-  const spliced = await streamed(`{"sessionId":"${own}"},"method":"fs/write_text_file"`);
-  expect(spliced).toContain(own);
-  expect(spliced).not.toContain('fs/write_text_file');
-  for (const data of [`{"sessionId":"${sessionId}"}`, '{']) expect(await streamed(data)).not.toContain('data:');
+  expect(await streamed(`{"sessionId":"${own}"}`)).toContain(own);
+  const spliced = `{"sessionId":"${own}"},"method":"fs/write_text_file"`;
+  for (const data of [spliced, `{"sessionId":"${sessionId}"}`, '{'])
+    expect(await streamed(data)).not.toContain('data:');
 
   await member.vote(requestId, 'allow');
   expect((await watcher.report()).answers).toEqual(['allow']);

@@ -19,7 +19,7 @@ test('the console pairs, votes and shows the nodes through a hub', async () => {
   const page = await newPage();
   await page.goto(link);
   await see(page, 'git push');
-  await press(page, 'Allow once');
+  await press(page, 'Allow');
   expect((await watcher.report()).answers).toEqual(['allow']);
   await visit(page, 'sessions');
   await see(page, 'alpha');

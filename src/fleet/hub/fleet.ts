@@ -143,8 +143,12 @@ export class Fleet {
     void repeat({ ...loop, what: 'publish the hubs’ audit trail' }, () => this.outbox.flush());
     void repeat({ ...loop, what: 'watch the nodes', everyMs: SWEEP_MS }, () => {
       if (this.available) availableAt = Date.now();
-      // An inbox that goes on would show requests leaving, as if their nodes had died.
-      if (Date.now() - availableAt > MAX_BLIND_MS) this.inbox.end();
+      if (Date.now() - availableAt > MAX_BLIND_MS) {
+        // An inbox that goes on would show requests leaving, as if their nodes had died.
+        this.inbox.end();
+        // After so long, being connected again is not enough to answer.
+        if (!this.nats.connected) directory.confirmedAt = 0;
+      }
       nodes.sweep();
       line.sweep();
     });

@@ -1,30 +1,27 @@
-import * as z from 'zod';
-import { isObject, type JsonObject } from '../../protocol/acp.ts';
-import type { EventType } from '../../protocol/events.ts';
-import { EventBatch, frameOf } from '../../sessions/events/batch.ts';
+import { isObject } from '../../protocol/acp.ts';
+import { EventBatch } from '../../sessions/events/batch.ts';
 
-/** In the order of `envelopeOf`. */
-const envelopeSchema = z.object({
-  id: z.int().optional(),
-  v: z.literal(1),
-  type: z.string().regex(/^(?!pending_snapshot$)\w+$/),
-  promptId: z.string().optional(),
-  originatorClientId: z.string().optional(),
-  person: z.string().optional(),
-  _meta: z.object({ serverTimestamp: z.number() }),
-  data: z.custom<JsonObject>(isObject),
-});
+const optionalText = (key: string): string => String.raw`(?:"${key}":"[^"\\\x00-\x1f]*",)?`;
+
+/** A frame exactly as `frameOf` and `envelopeOf` write it. Matching it is several times cheaper than encoding anew. */
+const FRAME = new RegExp(
+  String.raw`(?:id: \d+\n)?event: (?!pending_snapshot\n)(\w+)\ndata: \{(?:"id":\d+,)?"v":1,"type":"\1",` +
+    ['promptId', 'originatorClientId', 'person'].map(optionalText).join('') +
+    String.raw`"_meta":\{"serverTimestamp":\d+\},"data":([^\n\r]*)\}\n\n`,
+  'y',
+);
 
 /**
- * Encodes a node's frames anew, and throws unless all are events of this session. Transports splice frames into their
- * own messages unparsed, so raw ones would let a node write requests to an editor, or speak for another's session.
+ * Throws unless these are all well-formed events of this session. Transports splice frames into their own messages
+ * unparsed, so unchecked ones would let a node write requests to an editor, or speak for another's session.
  */
 export function checkedBatch(bytes: Buffer, sessionId: string): EventBatch {
-  let text = '';
-  for (const { json } of new EventBatch(bytes).frames()) {
-    const event = envelopeSchema.parse(JSON.parse(json));
-    if ((event.data.sessionId ?? sessionId) !== sessionId) throw new Error('an event is of another session');
-    text += frameOf(event.id, event.type as EventType, JSON.stringify(event));
+  const text = bytes.toString();
+  for (FRAME.lastIndex = 0; FRAME.lastIndex < text.length; ) {
+    const data: unknown = JSON.parse(FRAME.exec(text)?.[2] ?? 'null');
+    if (!isObject(data) || (data.sessionId ?? sessionId) !== sessionId) {
+      throw new Error(`a node sent something that is no event of the session ${sessionId}`);
+    }
   }
-  return new EventBatch(Buffer.from(text));
+  return new EventBatch(bytes);
 }
