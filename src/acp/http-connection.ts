@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { SseResponse } from '../rest/sse.ts';
 import type { Caller, Sessions } from '../sessions/interface.ts';
+import type { Backlog, Backlogs } from './backlog.ts';
 import { AcpConnection, type ConnectionOptions } from './connection.ts';
 import {
   DEAD_AFTER_MS,
@@ -21,6 +22,13 @@ const framesOf = oncePerObject((messages: readonly Outgoing[]): Buffer => {
 interface Stream {
   sse: SseResponse;
   response: ServerResponse;
+  backlog: Backlog;
+}
+
+function write({ sse, response, backlog }: Stream, frames: Buffer): boolean {
+  const hasRoom = sse.write(frames);
+  if (!hasRoom && !response.destroyed) backlog.add(frames);
+  return hasRoom;
 }
 
 /** A Streamable HTTP connection: a stream of its own and one for each session, any of which may come and go. */
@@ -30,18 +38,21 @@ export class HttpConnection implements Wire {
   takesInlineReplies = false;
   /** By session. The connection's own is under `undefined`. */
   readonly #streams = new Map<string | undefined, Stream>();
-  #waiting: { sessionId: string | undefined; frames: Buffer }[] = [];
+  readonly #waiting: { sessionId: string | undefined; frames: Buffer }[] = [];
+  readonly #waitingBacklog: Backlog;
   #expiry: NodeJS.Timeout | undefined;
   #closed = false;
   readonly #stopWatching: () => void;
 
   constructor(
     private readonly sessions: Sessions,
+    private readonly backlogs: Backlogs,
     readonly founder: Caller,
     options: ConnectionOptions,
     private readonly onClose: () => void,
   ) {
     this.acp = new AcpConnection(this, options);
+    this.#waitingBacklog = backlogs.open(founder.principal.person, () => this.close());
     this.#stopWatching = sessions.onRevoked(founder.principal, () => this.close());
     this.touch();
   }
@@ -51,13 +62,7 @@ export class HttpConnection implements Wire {
   }
 
   send(messages: readonly Outgoing[], sessionId?: string): boolean {
-    if (this.#closed) return false;
-    const frames = framesOf(messages);
-    const stream = this.#streams.get(sessionId);
-    if (!stream) this.#hold(sessionId, frames);
-    else if (stream.response.writableLength > MAX_UNSENT_BYTES) this.close();
-    else return stream.sse.write(frames);
-    return false;
+    return this.#sendFrames(framesOf(messages), sessionId);
   }
 
   /** Takes the place of any earlier stream of that session, whose reader may have vanished without a word. */
@@ -65,6 +70,11 @@ export class HttpConnection implements Wire {
     const stopWatching = this.sessions.onRevoked(caller.principal, () => this.close());
     const link = this.acp.links.get(sessionId);
     const headers: OutgoingHttpHeaders = link ? { 'x-qwen-event-epoch': link.seat.attachment.eventEpoch } : {};
+    const backlog = this.backlogs.open(caller.principal.person, () => {
+      response.destroy();
+      this.close();
+    });
+    response.on('drain', backlog.clear).on('close', backlog.clear);
     const sse = new SseResponse(response, headers, {
       drain: () => this.acp.links.get(sessionId)?.resume(),
       close: () => {
@@ -76,9 +86,11 @@ export class HttpConnection implements Wire {
       },
     });
     this.#streams.get(sessionId)?.sse.end();
-    this.#streams.set(sessionId, { sse, response });
-    for (const held of this.#waiting) if (held.sessionId === sessionId) sse.write(held.frames);
-    this.#waiting = this.#waiting.filter((held) => held.sessionId !== sessionId);
+    this.#streams.set(sessionId, { sse, response, backlog });
+    // What belongs on another stream goes back to waiting.
+    this.#waitingBacklog.clear();
+    for (const held of this.#waiting.splice(0)) this.#sendFrames(held.frames, held.sessionId);
+    if (this.#closed) return;
     if (link && cursor) link.cursor = cursor;
     void link?.follow(callAs(this.sessions, caller));
   }
@@ -101,14 +113,27 @@ export class HttpConnection implements Wire {
     clearTimeout(this.#expiry);
     this.#stopWatching();
     this.onClose();
-    this.#waiting = [];
+    this.#waiting.length = 0;
+    this.#waitingBacklog.clear();
     for (const { sse } of this.#streams.values()) sse.end();
     void this.acp.close(callAs(this.sessions, this.founder));
+  }
+
+  #sendFrames(frames: Buffer, sessionId: string | undefined): boolean {
+    if (this.#closed) return false;
+    const stream = this.#streams.get(sessionId);
+    if (!stream) this.#hold(sessionId, frames);
+    else if (stream.response.writableLength > MAX_UNSENT_BYTES) this.close();
+    else return write(stream, frames);
+    return false;
   }
 
   #hold(sessionId: string | undefined, frames: Buffer): void {
     const length = this.#waiting.reduce((sum, held) => sum + held.frames.length, 0);
     if (this.#waiting.length >= MAX_WAITING_MESSAGES || length > MAX_WAITING_LENGTH) this.close();
-    else this.#waiting.push({ sessionId, frames });
+    else {
+      this.#waiting.push({ sessionId, frames });
+      this.#waitingBacklog.add(frames);
+    }
   }
 }

@@ -5,6 +5,7 @@ import { type Gate, headerOf } from '../rest/gate.ts';
 import { readJson, sendJson } from '../rest/json.ts';
 import type { Exchange } from '../rest/server.ts';
 import type { Caller, Sessions } from '../sessions/interface.ts';
+import type { Backlogs } from './backlog.ts';
 import { optionsFor } from './connection.ts';
 import { HttpConnection } from './http-connection.ts';
 import { errorMessage, objectAt, ProtocolError, type RpcRequest, toIncoming } from './jsonrpc.ts';
@@ -57,6 +58,7 @@ export class AcpOverHttp {
   constructor(
     private readonly gate: Gate,
     private readonly sessions: Sessions,
+    private readonly backlogs: Backlogs,
     private readonly log: Log,
   ) {}
 
@@ -135,7 +137,8 @@ export class AcpOverHttp {
   async #initialize({ request, response }: Exchange, caller: Caller, { id, params }: RpcRequest): Promise<void> {
     if (id === undefined) throw new ProtocolError('`initialize` needs an id.');
     const forget = (): boolean => this.#connections.delete(connection.acp.id);
-    const connection = new HttpConnection(this.sessions, caller, optionsFor(request.url, this.log), forget);
+    const options = optionsFor(request.url, this.log);
+    const connection = new HttpConnection(this.sessions, this.backlogs, caller, options, forget);
     connection.takesInlineReplies = isQwenSdk(params);
     this.#connections.set(connection.acp.id, connection);
     try {

@@ -3,6 +3,7 @@ const MiB = 1024 * 1024;
 export const MAX_REQUESTS_IN_FLIGHT = 1024;
 /** Events never pile up this far, since their feed waits. Only a client that asks and does not read gets here. */
 export const MAX_UNSENT_BYTES = 64 * MiB;
+export const MAX_UNSENT_BYTES_PER_PERSON = 256 * MiB;
 /** These two bound the messages that wait for an HTTP client to open the stream that they belong on. */
 export const MAX_WAITING_MESSAGES = 1024;
 export const MAX_WAITING_LENGTH = 16 * MiB;

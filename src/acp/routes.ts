@@ -4,6 +4,7 @@ import { messageOf } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
 import type { Exchange, HttpServer } from '../rest/server.ts';
 import type { Sessions } from '../sessions/interface.ts';
+import { Backlogs } from './backlog.ts';
 import type { AcpOverHttp } from './http.ts';
 import type { AcpOverWebSocket } from './websocket.ts';
 
@@ -26,11 +27,12 @@ function declineUpgrade(server: Server, request: IncomingMessage, socket: Socket
 
 /** Serves /acp, loading each transport on its first use. Returns what closes its connections. */
 export function addAcp(server: HttpServer, sessions: Sessions, log: Log): () => void {
+  const parts = [server.gate, sessions, new Backlogs(log), log] as const;
   let http: Promise<AcpOverHttp> | undefined;
   let webSocket: Promise<AcpOverWebSocket> | undefined;
 
   async function serve(exchange: Exchange): Promise<void> {
-    http ??= import('./http.ts').then(({ AcpOverHttp }) => new AcpOverHttp(server.gate, sessions, log));
+    http ??= import('./http.ts').then(({ AcpOverHttp }) => new AcpOverHttp(...parts));
     await (await http).serve(exchange);
   }
   for (const method of ['GET', 'POST', 'DELETE'] as const) server.route(`${method} /acp`, serve);
@@ -39,7 +41,7 @@ export function addAcp(server: HttpServer, sessions: Sessions, log: Log): () => 
     if (!wantsAcpSocket(request)) return declineUpgrade(server.raw, request, socket, head);
     socket.on('error', () => socket.destroy());
     try {
-      webSocket ??= import('./websocket.ts').then((loaded) => new loaded.AcpOverWebSocket(server.gate, sessions, log));
+      webSocket ??= import('./websocket.ts').then(({ AcpOverWebSocket }) => new AcpOverWebSocket(...parts));
       (await webSocket).upgrade(request, socket, head);
     } catch (error) {
       log('error', `A WebSocket upgrade failed: ${messageOf(error)}`);

@@ -7,6 +7,7 @@ import type { Log } from '../protocol/log.ts';
 import { type Gate, headerOf } from '../rest/gate.ts';
 import { sendError } from '../rest/json.ts';
 import type { Caller, Sessions } from '../sessions/interface.ts';
+import type { Backlogs } from './backlog.ts';
 import { AcpConnection, type ConnectionOptions, optionsFor } from './connection.ts';
 import { CLOSE_GRACE_MS, DEAD_AFTER_MS, MAX_UNSENT_BYTES, PING_INTERVAL_MS } from './limits.ts';
 import { callAs, type Outgoing, oncePerObject } from './peer.ts';
@@ -54,11 +55,27 @@ function dropWhenDead(webSocket: WebSocket, socket: Socket): void {
   });
 }
 
+/** While the socket is full only the latest ping is kept (RFC 6455, 5.5.3), so that pongs cannot pile up. */
+function answerPings(webSocket: WebSocket, socket: Socket): void {
+  let unanswered: Buffer | undefined;
+  const answer = (): void => {
+    if (!unanswered || socket.writableNeedDrain) return;
+    webSocket.pong(unanswered);
+    unanswered = undefined;
+  };
+  socket.prependListener('drain', answer);
+  webSocket.on('ping', (data) => {
+    unanswered = data;
+    answer();
+  });
+}
+
 /** ACP over WebSocket. */
 export class AcpOverWebSocket {
   readonly #server = new WebSocketServer({
     noServer: true,
     maxPayload: MAX_BODY_BYTES,
+    autoPong: false,
     // One message for each turn of the event loop, so that a flood from one client delays no other.
     allowSynchronousEvents: false,
     handleProtocols: (offered) =>
@@ -68,6 +85,7 @@ export class AcpOverWebSocket {
   constructor(
     private readonly gate: Gate,
     private readonly sessions: Sessions,
+    private readonly backlogs: Backlogs,
     private readonly log: Log,
   ) {}
 
@@ -98,28 +116,29 @@ export class AcpOverWebSocket {
   }
 
   #serve(webSocket: WebSocket, socket: Socket, caller: Caller, options: ConnectionOptions): void {
-    const dropIfClogged = (): void => {
-      if (socket.writableLength > MAX_UNSENT_BYTES) webSocket.terminate();
-    };
+    const backlog = this.backlogs.open(caller.principal.person, () => webSocket.terminate());
     const send = (messages: readonly Outgoing[]): boolean => {
-      dropIfClogged();
+      if (socket.writableLength > MAX_UNSENT_BYTES) webSocket.terminate();
       if (webSocket.readyState !== webSocket.OPEN) return false;
       if (!socket.writableCorked) {
         socket.cork();
         process.nextTick(() => socket.uncork());
       }
-      return socket.write(framesOf(messages));
+      const frames = framesOf(messages);
+      const hasRoom = socket.write(frames);
+      if (!hasRoom) backlog.add(frames);
+      return hasRoom;
     };
     const call = callAs(this.sessions, caller);
     const onSkippedInitialize = (): void => hangUp(webSocket, CLOSE.protocolError, 'Send `initialize` first.');
     const connection = new AcpConnection({ send, carries: () => true, onSkippedInitialize }, options);
+    socket.on('drain', backlog.clear).on('close', backlog.clear);
     socket.on('drain', () => connection.links.resume());
     webSocket.on('message', (data) => connection.receiveText(data.toString(), call));
-    // `ws` answers each ping by itself, also to a client that reads nothing.
-    webSocket.on('ping', dropIfClogged);
     webSocket.on('close', () => void connection.close(call));
     // `ws` has sent the close code that names the fault, such as 1009 for a frame past the limit.
     webSocket.on('error', () => setTimeout(() => webSocket.terminate(), CLOSE_GRACE_MS).unref());
+    answerPings(webSocket, socket);
     dropWhenDead(webSocket, socket);
   }
 }
