@@ -198,7 +198,9 @@ export class HttpClient extends AcpClient {
   /** Replaces the connection's stream with one that nobody reads. */
   async stopReading(): Promise<void> {
     const { body } = await this.fetch('GET', { accept: 'text/event-stream' });
-    onTestFinished(() => body?.cancel().catch(() => {}));
+    // Without a reader, the stream would be closed once its response is collected.
+    const reader = body?.getReader();
+    onTestFinished(() => reader?.cancel().catch(() => {}));
   }
 
   close(): Promise<Response> {

@@ -50,6 +50,11 @@ test('every `assent` command and flag in the manual exists', () => {
   expect(USES().filter(({ text }) => unknownIn(text).length > 0)).toEqual([]);
 });
 
+test('the systemd example starts the daemon with flags that exist', () => {
+  const unit = read('examples/assent.service').replaceAll('\\\n', ' ');
+  expect(unknownIn(/^ExecStart=.* assent (serve .*)/m.exec(unit)?.[1] ?? 'missing')).toEqual([]);
+});
+
 test('every command is in the manual', () => {
   const used = USES().map(({ text }) => `assent ${text}`);
   const commands = HELP.get('assent')?.subcommands.map((name) => `assent ${name}`);

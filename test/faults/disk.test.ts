@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { type DaemonOptions, runCli, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
 import {
@@ -24,10 +25,16 @@ const fillerOf = ({ child, stateDir }: TestDaemon) => `/proc/${child.pid}/root${
 const limitFiles = ({ child }: TestDaemon, bytes: string) =>
   execFileSync('prlimit', [`-p${child.pid}`, `--fsize=${bytes}:`]);
 
+/** Needs no root, but a system that lets this user make namespaces. */
+function whyNoMount(): string | undefined {
+  const { status, stderr, error } = spawnSync('unshare', [...onSmallDisk(tmpdir()).slice(1), 'true']);
+  return status === 0 ? undefined : `cannot mount a small disk: ${error?.message ?? stderr}`.trim();
+}
+
 const DISKS = [
   {
     name: 'a full disk',
-    available: spawnSync('unshare', [...onSmallDisk('/mnt').slice(1), 'true']).status === 0,
+    obstacle: whyNoMount(),
     cause: /disk is full/,
     options(): DaemonOptions {
       const home = scratchHome();
@@ -40,7 +47,6 @@ const DISKS = [
   },
   {
     name: 'a disk that fails to write',
-    available: true,
     cause: /disk I\/O error/,
     options: (): DaemonOptions => ({}),
     fill: (daemon) => limitFiles(daemon, '1'),
@@ -49,7 +55,10 @@ const DISKS = [
 ];
 
 for (const disk of DISKS) {
-  describe.runIf(disk.available)(disk.name, () => {
+  if (disk.obstacle) console.warn(`The tests of ${disk.name} are skipped: ${disk.obstacle}`);
+  describe(disk.name, () => {
+    beforeEach(({ skip }) => skip(disk.obstacle !== undefined, disk.obstacle));
+
     const recovery = async (daemon: TestDaemon) => {
       disk.free(daemon);
       await expect.poll(() => daemon.api().deepHealth()).toMatchObject({ status: 'ok' });

@@ -13,15 +13,18 @@ const VOTERS = ['ana', 'bo'];
 
 /** What the clients were told before a kill. */
 interface Told {
-  events: DaemonEvent[];
+  /** By session. */
+  events: Map<string, DaemonEvent[]>;
   votes: string[];
 }
 
 /** Streams and asks without end. Every voter allows each request, and notes what the daemon told it. */
 async function load(voters: Member[], after: number, touch: string, told: Told, signal: AbortSignal): Promise<void> {
+  const seen: DaemonEvent[] = [];
+  told.events.set(voters[0].sessionId, seen);
   const takePart = async (voter: Member, index: number) => {
     for await (const event of voter.api.followSession({ sessionId: voter.sessionId, after }, { signal })) {
-      if (event.id !== undefined) told.events.push(event);
+      if (event.id !== undefined) seen.push(event);
       if (event.type !== 'permission_request') continue;
       const { requestId } = event.data;
       await voter.vote(requestId, 'allow').then(
@@ -63,18 +66,22 @@ test(`${KILLS} SIGKILLs under load lose nothing that anyone was told (seed ${SEE
 
   const trail = [];
   let actions = 0;
+  let compared = 0;
   const moments = fc.sample(fc.noBias(fc.integer({ min: 0, max: 400 })), { seed: SEED, numRuns: KILLS });
   for (const [round, moment] of moments.entries()) {
-    const told: Told = { events: [], votes: [] };
+    const told: Told = { events: new Map(), votes: [] };
     const over = new AbortController();
     const loads = Promise.all(sessions.map(({ voters, checked }) => load(voters, checked, touch, told, over.signal)));
     // Most kills wait until votes flow, so that a slow machine tests as much as a fast one.
     if (round % 4 !== 3) await expect.poll(() => told.votes.length).toBeGreaterThan(0);
     await sleep(moment);
+    if (round % 4 !== 3) expect(linesOf(pidFile).filter(isRunning)).not.toEqual([]);
     await daemon.stop('SIGKILL');
     over.abort();
     await loads;
     await expect.poll(() => linesOf(pidFile).filter(isRunning)).toEqual([]);
+    // Before the next start, which may launch its agent at once.
+    rmSync(pidFile, { force: true });
 
     if (round % 4 === 1) {
       const recovering = new TestDaemon(home, options);
@@ -88,7 +95,8 @@ test(`${KILLS} SIGKILLs under load lose nothing that anyone was told (seed ${SEE
       const { id, checked } = session;
       const stored = await storedEvents(api, id, checked);
       expect(stored.map((event) => event.id)).toEqual(stored.map((_, index) => checked + index + 1));
-      const seen = told.events.filter(({ data }) => data.sessionId === id);
+      const seen = told.events.get(id) ?? [];
+      compared += seen.length;
       expect(seen).toEqual(seen.map((event) => stored[event.id - checked - 1]));
       if (stored.length > 0) expect(stored.at(-1).type).toBe('turn_error');
       session.checked += stored.length;
@@ -99,10 +107,10 @@ test(`${KILLS} SIGKILLs under load lose nothing that anyone was told (seed ${SEE
     trail.push(...entries);
     actions += linesOf(touch).length;
     rmSync(touch, { force: true });
-    rmSync(pidFile, { force: true });
   }
 
   expect(actions).toBeGreaterThan(KILLS);
+  expect(compared).toBeGreaterThan(actions);
   expect(await wholeAudit(daemon.api())).toEqual(trail);
   expect(await daemon.cli(['audit', 'verify'])).toMatchObject({
     code: 0,

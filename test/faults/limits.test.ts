@@ -4,6 +4,7 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { RateLimit } from '../../src/identity/rate-limit.ts';
+import { MAX_COMMANDS, MAX_LINE_LENGTH } from '../../src/permissions/rules/command-line.ts';
 import * as limits from '../../src/protocol/limits.ts';
 import { Database } from '../../src/store/database.ts';
 import { type DaemonOptions, startDaemon, TOKEN } from '../support/daemon.ts';
@@ -249,6 +250,38 @@ for (const name of ['MAX_RECORDED_REFUSALS_PER_CLIENT', 'MAX_RECORDED_REFUSALS_P
     expect(entries.slice(max)).toMatchObject([{ reason: 'repeated', count: 1 }]);
   });
 }
+
+test('a line just past a limit of the rules is put to people, and one at the limit is allowed', async () => {
+  const { owner, watcher } = await start({ policy: { rules: [{ command: 'echo *', then: 'allow' }] } });
+  for (const [max, line] of [
+    [MAX_LINE_LENGTH, (length: number) => 'echo '.padEnd(length, 'a')],
+    [MAX_COMMANDS, (count: number) => 'echo;'.repeat(count)],
+  ] as const) {
+    await owner.prompt({ ask: line(max) });
+    expect((await watcher.report()).answers).toEqual(['allow']);
+    await owner.vote(await owner.raise(watcher, { ask: line(max + 1) }), 'reject');
+    expect((await watcher.report()).answers).toEqual(['reject']);
+  }
+});
+
+test('16 webhooks are taken, and 17 stop the start', async () => {
+  const webhook = (_: unknown, index: number) => ({ url: `http://127.0.0.1:1/${index}`, format: 'slack' });
+  const withWebhooks = (length: number) =>
+    startDaemon({ settings: { notifications: { webhooks: Array.from({ length }, webhook) } } });
+  await withWebhooks(16);
+  await expect(withWebhooks(17)).rejects.toThrow(/webhooks.*16/);
+});
+
+test('a push endpoint and an idempotency key are limited in length', async () => {
+  const { owner, sessionId } = await start();
+  const unsubscribe = (length: number) => owner.api.unsubscribePush({ endpoint: 'x'.repeat(length) });
+  await unsubscribe(2048);
+  await refuses(unsubscribe(2049), 'invalid_request', 2048);
+  const prompt = (length: number) =>
+    owner.api.prompt({ sessionId, prompt: scriptOf([]) }, { idempotencyKey: 'k'.repeat(length) });
+  await prompt(256);
+  await refuses(prompt(257), 'invalid_request', 256);
+});
 
 limit('MAX_RATE_KEYS', (max) => {
   vi.useFakeTimers();

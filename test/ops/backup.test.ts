@@ -74,7 +74,9 @@ test('a backup under load is one consistent moment, and the daemon goes on decid
   const { answers } = JSON.parse(watcher.events.map(agentText).findLast(Boolean));
   expect(new Set(answers.slice(0, -1))).toEqual(new Set(['allow']));
 
-  const api = (await restored(file)).api();
+  const second = await restored(file);
+  expect(await second.cli(['audit', 'verify'])).toMatchObject({ code: 0 });
+  const api = second.api();
   const { events } = await api.sessionHistory({ sessionId: owner.sessionId, limit: 2 });
   const { entries } = await api.listAudit({ type: 'decision', order: 'desc', limit: 1 });
   expect(events).toMatchObject([{ data: { requestId: entries[0].requestId } }, { type: 'turn_error' }]);

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { read } from '../docs/pages.ts';
 import { scratchHome, startDaemon, TestDaemon, TOKEN } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
 
@@ -55,6 +56,12 @@ test('metrics count decisions, votes, refusals and crashes', async () => {
   });
 });
 
+test('the metrics are those that the manual lists', async () => {
+  const namesIn = (text: string) => new Set(text.match(/\bassent_\w+/g));
+  const text = await (await get(await startDaemon(), '/metrics', TOKEN)).text();
+  expect(namesIn(text)).toEqual(namesIn(read('docs/operations.md')));
+});
+
 function startLoggingJson(settings: object = {}) {
   const daemon = new TestDaemon(scratchHome(), { flags: ['--log-format', 'json'], settings });
   onTestFinished(() => daemon.stop());
@@ -67,9 +74,12 @@ test('with --log-format json every line is a record, and none holds a secret or 
   await expect.poll(records).toMatchObject([{ level: 'info', message: 'Listening.', workspace: daemon.workspace }]);
   daemon.url = records()[0].url;
   const token = await daemon.addPerson('ana');
+  const { code } = await daemon.api().invite({ name: 'ana' });
+  const phone = await daemon.api(code).pair();
+  await expect(daemon.api(`${token}x`).whoAmI()).rejects.toMatchObject({ code: 'unauthorized' });
   const ana = await Member.attach(daemon.api(token));
   const watcher = await ana.watch();
-  await ana.prompt({ raw: `\u001b[2J\u009b\u2028 ${TOKEN}` }, { exit: 3 });
+  await ana.prompt({ say: 'confidential' }, { raw: `\u001b[2J\u009b\u2028 ${TOKEN}` }, { exit: 3 });
   await watcher.next('turn_error');
   await daemon.stop();
 
@@ -78,7 +88,8 @@ test('with --log-format json every line is a record, and none holds a secret or 
     { level: 'error', code: 'agent_lost', time: expect.stringMatching(/^\d{4}-.*Z$/) },
   ]);
   expect(daemon.output).toMatch(/^[ -~\n]+$/);
-  for (const secret of [TOKEN, token, ana.as.clientId]) expect(daemon.output).not.toContain(secret);
+  for (const secret of [TOKEN, token, code, phone.token, ana.as.clientId, 'confidential'])
+    expect(daemon.output).not.toContain(secret);
 });
 
 test('a failed start is a JSON record too', async () => {

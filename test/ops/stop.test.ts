@@ -22,3 +22,13 @@ test.each(['SIGTERM', 'SIGINT'] as const)('%s cancels what is open, tells client
   const next = await daemon.restart();
   expect((await next.api().listAudit({ type: 'decision' })).entries).toMatchObject([{ requestId }]);
 });
+
+test('a second signal does not wait for an agent that will not stop', async () => {
+  const daemon = await startDaemon({ quirks: { stubborn: true } });
+  const owner = await Member.attach(daemon.api());
+  await owner.raise(await owner.watch());
+  // Two of one kind could be merged into one on their way.
+  daemon.child.kill('SIGTERM');
+  daemon.child.kill('SIGINT');
+  expect(await daemon.exited).toEqual([1, null]);
+});

@@ -1,7 +1,10 @@
-// What users of similar tools have run into. Reports about processes and readers are in agents.test.ts and clients.test.ts.
+// Ways in which shared sessions and remote approval commonly go wrong. Those of processes, readers and retries have files of their own.
 
+import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
+import { get } from 'node:http';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { OPERATIONS } from '../../src/protocol/operations/index.ts';
@@ -18,6 +21,21 @@ async function editorIn(daemon: TestDaemon, sessionId: string): Promise<StdioCli
 
 const peopleIn = (daemon: TestDaemon, ...names: string[]) =>
   Promise.all(names.map(async (name) => Member.attach(daemon.api(await daemon.addPerson(name)))));
+
+test('a late client sees the request with all its options, although everyone had left', async () => {
+  const { daemon, owner, watcher, sessionId } = await startSession();
+  watcher.close();
+  await owner.prompt({ sleep: 200 }, { ask: 'git push' });
+  await owner.api.detach({ sessionId }, owner.as);
+  await expect.poll(() => owner.api.deepHealth()).toMatchObject({ connectedClients: 0, pendingPermissions: 1 });
+
+  const late = await Member.attach(daemon.api());
+  const events = await late.watch();
+  const { requestId, options } = (await events.next('permission_request')).data;
+  expect(options.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['allow_once', 'reject_once']));
+  await late.vote(requestId, 'allow');
+  expect((await events.report()).answers).toEqual(['allow']);
+});
 
 test('clients never disagree about an answer', LONG, async () => {
   const { daemon, owner, watcher, sessionId } = await startSession();
@@ -201,6 +219,10 @@ test('DNS rebinding is refused on every transport, although Host and Origin matc
   const naming = (host: string) => ({ host, origin: `http://${host}` });
   const socket = (host: string) => new SocketClient({ ...daemon, headers: naming(host) }).initialize();
   expect((await rawStream(daemon, sessionId, naming('rebind.invalid'))).statusCode).toBe(403);
+  const call = get(`${daemon.url}/sessions`, {
+    headers: { ...naming('rebind.invalid'), authorization: `Bearer ${TOKEN}` },
+  });
+  expect(await json((await once(call, 'response'))[0])).toMatchObject({ code: 'host_forbidden' });
   await expect(socket('rebind.invalid')).rejects.toThrow('403');
   expect((await rawStream(daemon, sessionId, naming('assent.example'))).statusCode).toBe(200);
   await socket('assent.example');
