@@ -28,7 +28,7 @@ export function raw(daemon: { url: string; token?: string }, route: string, opti
   };
   return new Promise<RawReply>((resolve, reject) => {
     const request = (ca ? tlsRequest : plainRequest)(daemon.url, { method, path, headers, ca }, async (response) => {
-      const isJson = response.headers['content-type']?.includes('json');
+      const isJson = response.headers['content-type']?.startsWith('application/json');
       const text = isJson ? Buffer.concat(await response.toArray()).toString() : '';
       resolve({ status: response.statusCode, headers: response.headers, body: text ? JSON.parse(text) : undefined });
       request.destroy();
