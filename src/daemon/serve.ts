@@ -21,7 +21,7 @@ import { localUrl, networkFor } from './network.ts';
 import type { ServeOptions } from './options.ts';
 import { childEnv, ownerTokenFor } from './owner-token.ts';
 import { createStateDir, placesFor, SettingsSource } from './places.ts';
-import type { Settings } from './settings.ts';
+import { refuseStrayPolicyOptions, type Settings } from './settings.ts';
 
 /** A running daemon. */
 export interface Daemon {
@@ -67,6 +67,7 @@ async function joinFleet(
 }
 
 async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daemon, 'close'>> {
+  refuseStrayPolicyOptions(options);
   const { workspace, stateDir, lockDir, settingsFile, privatePaths } = placesFor(options);
   const source = new SettingsSource(settingsFile, options);
   const settings = source.read((message) => (options.log ?? stderrLog)('warn', message));
@@ -77,6 +78,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   onClose(lockExclusively(join(stateDir, STATE_FILES.lock)));
   const { token, file: tokenFile } = ownerTokenFor(options, stateDir);
   const mask = new SecretMask(token);
+  maskWebhooks(mask, settings);
   const log = masked(options.log ?? stderrLog, mask);
   const store = new Store(join(stateDir, STATE_FILES.store), mask.serialize);
   onClose(() => store.close());
@@ -88,7 +90,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   const sessions = new LocalSessions({
     store,
     settings,
-    readSettings: (warn) => source.read(warn),
+    readSettings: (warn) => maskWebhooks(mask, source.read(warn)),
     agent,
     workspace,
     env: childEnv(env, (value) => secrets.includes(value) || mask.text(value) !== value),
@@ -148,6 +150,14 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
     sessions,
     reload,
   };
+}
+
+/** The agent could print these from the settings file. With Slack, the URL itself is the credential. */
+function maskWebhooks(mask: SecretMask, settings: Settings): Settings {
+  for (const { secret, token, url, format } of settings.notifications.webhooks) {
+    for (const text of [secret, token, format === 'slack' ? url : undefined]) mask.add(text);
+  }
+  return settings;
 }
 
 /** An embedder's callback runs in the middle of a commit's follow-up, which it must not break off. */

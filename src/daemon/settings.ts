@@ -39,6 +39,23 @@ function checkForStrayKey(key: string, value: unknown): void {
   if (policyKey) throw new InvalidPolicyConfigError(`The key "${key}" belongs under "policy", as "${policyKey}".`);
 }
 
+const POLICY_OPTIONS = [
+  'permissionPolicy',
+  'permissionConsensusQuorum',
+  'permissionResponseTimeoutMs',
+  'permissionAudit',
+];
+
+/** The same for the options of `serve`, whose names no compiler checks for a caller in JavaScript. */
+export function refuseStrayPolicyOptions(options: object): void {
+  const isStray = (key: string): boolean =>
+    /polic|strategy|quorum|approv|^rules$|^veto$/i.test(key) && !POLICY_OPTIONS.includes(key);
+  const stray = Object.keys(options).find(isStray);
+  if (stray === undefined) return;
+  const fix = `Use ${POLICY_OPTIONS.join(', ')}, or the file that "settings" names.`;
+  throw new InvalidPolicyConfigError(`serve() has no option "${stray}". ${fix}`);
+}
+
 function withOverrides(file: JsonObject, overrides: Overrides): JsonObject {
   const merged = { ...file };
   for (const section of SECTIONS) {

@@ -5,46 +5,60 @@ const MASK = '[redacted]';
 /** Anything shorter occurs in ordinary text, which masking would garble. */
 const MIN_MASKED_LENGTH = 6;
 
-/** Keeps one secret out of text that is stored, sent or logged. */
+// Device tokens, invitation codes and client ids are kept only as hashes, so they are recognised by their form: a
+// prefix and 32 random characters. A capital among those tells them from a long name in snake case.
+const PREFIX = String.raw`(assent_|invite_|client_[0-9a-f]{12}\.)`;
+const MINTED = new RegExp(String.raw`${PREFIX}(?=[\w-]{0,31}[A-Z])[\w-]{32}`, 'g');
+const MINTED_CUT_SHORT = new RegExp(String.raw`${PREFIX}([\w-]{1,31})$`);
+const LONGEST_PREFIX = 20;
+
+/** How many characters at the end of `text` look like `secret` cut short. Fewer than give it away are ignored. */
+function danglingLengthOf(secret: string, text: string): number {
+  const start = secret.slice(0, MIN_MASKED_LENGTH - 2);
+  for (let at = text.indexOf(start, text.length - secret.length + 1); at >= 0; at = text.indexOf(start, at + 1)) {
+    if (secret.startsWith(text.slice(at))) return text.length - at;
+  }
+  return 0;
+}
+
+/** Keeps secrets out of text that is stored, sent or logged: those that it is given, and all that Assent mints. */
 export class SecretMask {
-  readonly #secret: string | undefined;
-  readonly #inJson: string | undefined;
+  readonly #secrets: { plain: string; inJson: string }[] = [];
 
   constructor(secret: string | undefined) {
-    if (secret === undefined || secret.length < MIN_MASKED_LENGTH) return;
-    this.#secret = secret;
-    this.#inJson = JSON.stringify(secret).slice(1, -1);
+    this.add(secret);
+  }
+
+  add(plain: string | undefined): void {
+    if (plain === undefined || plain.length < MIN_MASKED_LENGTH) return;
+    if (this.#secrets.some((known) => known.plain === plain)) return;
+    this.#secrets.push({ plain, inJson: JSON.stringify(plain).slice(1, -1) });
   }
 
   text(text: string): string {
-    return this.#secret ? text.replaceAll(this.#secret, MASK) : text;
+    return this.#secrets.reduce((rest, { plain }) => rest.replaceAll(plain, MASK), text).replace(MINTED, `$1${MASK}`);
   }
 
-  /** `JSON.stringify`, with the secret masked in every string. */
+  /** `JSON.stringify`, with the secrets masked in every string. */
   readonly serialize = (value: unknown): string => {
     const json = JSON.stringify(value);
-    if (!this.#inJson || !json.includes(this.#inJson)) return json;
+    if (json.search(MINTED) < 0 && !this.#secrets.some(({ inJson }) => json.includes(inJson))) return json;
     return JSON.stringify(value, (_key, item) => {
       if (typeof item === 'string') return this.text(item);
       return isObject(item) ? Object.fromEntries(Object.entries(item).map(([key, v]) => [this.text(key), v])) : item;
     });
   };
 
-  /** How many characters at the end of `text` look like the secret cut short. Fewer than give it away are ignored. */
+  /** How many characters at the end of `text` may be the beginning of a secret. */
   danglingLength(text: string): number {
-    const secret = this.#secret;
-    if (!secret) return 0;
-    const start = secret.slice(0, MIN_MASKED_LENGTH - 2);
-    for (let at = text.indexOf(start, text.length - secret.length + 1); at >= 0; at = text.indexOf(start, at + 1)) {
-      if (secret.startsWith(text.slice(at))) return text.length - at;
-    }
-    return 0;
+    const ofMinted = MINTED_CUT_SHORT.exec(text)?.[2]?.length ?? 0;
+    return this.#secrets.reduce((most, { plain }) => Math.max(most, danglingLengthOf(plain, text)), ofMinted);
   }
 }
 
 /** Masks a secret that arrives in pieces, by holding back what may be its beginning until the rest shows. */
 export class StreamMask {
-  /** The last characters passed on: too few to give the secret away, but they may be how it starts. */
+  /** The last characters passed on: they give no secret away, but may be how one starts. */
   #passed = '';
   #held = '';
 
@@ -58,7 +72,7 @@ export class StreamMask {
     while (!masked.startsWith(passed.slice(0, from))) from--;
     const to = Math.max(from, masked.length - this.mask.danglingLength(masked));
     this.#held = masked.slice(to);
-    this.#passed = masked.slice(Math.max(0, to - MIN_MASKED_LENGTH), to);
+    this.#passed = masked.slice(Math.max(0, to - LONGEST_PREFIX), to);
     return masked.slice(from, to);
   }
 

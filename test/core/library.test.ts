@@ -52,6 +52,8 @@ test.each([
   [{ port: 70_000 }, '--port'],
   [{ publicUrl: 'assent.example' }, '--public-url'],
   [{ tlsCert: 'cert.pem' }, '--tls-key'],
+  [{ policy: { permissionStrategy: 'consensus' } }, 'no option "policy"'],
+  [{ permisionPolicy: 'consensus' }, 'permissionPolicy'],
   [{ permissionPolicy: 'anyone' }, 'permissionStrategy'],
 ])('the options %j are refused', async (options, message) => {
   await expect(serve({ ...libraryOptions(), ...options })).rejects.toThrow(message);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SecretMask, StreamMask } from '../../src/identity/mask.ts';
+import { newSecret } from '../../src/identity/secrets.ts';
 import { startDaemon, TOKEN } from '../support/daemon.ts';
 import { agentText } from '../support/member.ts';
 import { agentReport, audit, refused, SHELL, say, scene, team } from './scene.ts';
@@ -68,4 +69,37 @@ test('however a text is cut into chunks, the secret is masked and other text is 
     expect(passed).toMatch(new RegExp(`^${around}$`));
   });
   fc.assert(property, { seed: 4170, numRuns: 2000 });
+});
+
+test('a device token, a link, a client id or a webhook’s secret that the agent prints is masked too', async () => {
+  const webhook = { url: 'http://127.0.0.1:1/', secret: `whsec_${'abcd'.repeat(8)}` };
+  const { daemon, api, me, watcher } = await scene();
+  daemon.writeSettings({ notifications: { webhooks: [webhook] } });
+  await api.reloadSettings();
+  const secrets = [
+    await daemon.addPerson('cy'),
+    (await api.invite({ name: 'cy' })).code,
+    me.as.clientId,
+    webhook.secret,
+  ];
+  await me.prompt({ say: secrets.join(' ') });
+  await watcher.next('turn_complete');
+  expect(watcher.events.map(agentText).join('')).toBe(
+    `assent_[redacted] invite_[redacted] ${me.publicClientId}.[redacted] [redacted]`,
+  );
+  expect(secrets.filter((secret) => JSON.stringify(watcher.events).includes(secret))).toEqual([]);
+});
+
+test('a minted secret is masked wherever it is cut, and a long name is not', () => {
+  const name = 'invite_user_to_the_organisation_with_a_role';
+  for (const prefix of ['assent_', 'invite_', 'client_0123456789ab.']) {
+    const text = `${name} ${newSecret(prefix)} end`;
+    for (let size = 1; size <= text.length; size++) {
+      const stream = new StreamMask(new SecretMask(undefined));
+      const pieces = text.match(new RegExp(`.{1,${size}}`, 'g'));
+      expect(pieces.map((piece) => stream.push(piece)).join('') + stream.flush()).toBe(
+        `${name} ${prefix}[redacted] end`,
+      );
+    }
+  }
 });
