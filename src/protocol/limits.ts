@@ -11,9 +11,13 @@ export const MAX_JSON_DEPTH = 256;
 /** The longest delay that `setTimeout` takes; it fires at once on a longer one. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-// These two are counted for each person, so that nobody can use up another's share.
+// These three are counted for each person, so that nobody can use up another's share.
 export const MAX_CLIENTS_PER_SESSION = 4096;
 export const MAX_STREAMS = 16_384;
+export const MAX_ARRIVING_BODY_BYTES = 64 * MiB;
+
+/** What all stalled event streams together may hold. */
+export const MAX_STALLED_BYTES = 128 * MiB;
 
 export const MAX_QUEUED_CHANGES_PER_SESSION = 64;
 export const MAX_PENDING_PER_SESSION = 64;

@@ -18,14 +18,14 @@ function hangUpSignal(response: ServerResponse): AbortSignal {
   return controller.signal;
 }
 
-async function inputOf({ request, parameters }: Exchange, { output }: Operation): Promise<JsonObject> {
+async function inputOf({ request, parameters }: Exchange, { output }: Operation, person: string): Promise<JsonObject> {
   if (output === 'events') {
     // The header wins, because an EventSource reconnects with the URL that it started from.
     const after = headerOf(request, 'last-event-id') || parameters.after;
     return { ...parameters, after, epoch: headerOf(request, 'x-qwen-event-epoch') ?? parameters.epoch };
   }
   if (request.method === 'GET') return parameters;
-  const body = (await readJson(request)) ?? {};
+  const body = (await readJson(request, person)) ?? {};
   if (!isObject(body)) throw new AssentError('invalid_request', 'The body must be a JSON object.');
   return { ...body, ...parameters };
 }
@@ -55,7 +55,11 @@ export function addRestRoutes(server: HttpServer, sessions: Sessions, prove?: Pr
     const operation: Operation = OPERATIONS[name];
     const caller = server.gate.callerOf(request);
     caller.hangUp = () => hangUpSignal(response);
-    const result: unknown = await sessions.call(name, caller, await inputOf(exchange, operation));
+    const result: unknown = await sessions.call(
+      name,
+      caller,
+      await inputOf(exchange, operation, caller.principal.person),
+    );
     // Only the session client of `@qwen-code/sdk` sends `connectReason`.
     const paces = exchange.parameters.connectReason !== undefined;
     if (operation.output === 'events') stream(response, paces ? withPacedTurns(result as Feed) : (result as Feed));

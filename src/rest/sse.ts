@@ -1,15 +1,16 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { MAX_STALLED_BYTES } from '../protocol/limits.ts';
+import { Stalls } from './stalls.ts';
 
 const HEARTBEAT_MS = 15_000;
-/** A reader that takes nothing for this long is dropped. It loses nothing, since it can come back with its cursor. */
-const MAX_STALL_MS = 5 * 60_000;
 /** How long an ended stream's last bytes may take to leave. */
 const LINGER_MS = 5000;
 
+/** One for the process, whose memory it guards. */
+const stalls = new Stalls(MAX_STALLED_BYTES);
+
 /** A response of server-sent events. */
 export class SseResponse {
-  #stalledSince: number | undefined;
-
   constructor(
     private readonly response: ServerResponse,
     headers: OutgoingHttpHeaders,
@@ -27,20 +28,21 @@ export class SseResponse {
     response.write('retry: 3000\n\n');
     const heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
     response.on('drain', () => {
-      this.#stalledSince = undefined;
+      stalls.delete(response);
       handlers.drain();
     });
     response.on('close', () => {
       clearInterval(heartbeat);
+      stalls.delete(response);
       handlers.close();
     });
   }
 
   /** Returns false when the socket is full. `drain` follows when it has room. */
   write(frames: Buffer | string): boolean {
-    if (this.response.writableEnded) return false;
+    if (this.response.writableEnded || this.response.destroyed) return false;
     const hasRoom = this.response.write(frames);
-    if (!hasRoom) this.#stalledSince ??= Date.now();
+    if (!hasRoom) stalls.add(this.response, frames);
     return hasRoom;
   }
 
@@ -51,7 +53,7 @@ export class SseResponse {
 
   /** Writing also finds a peer that vanished without closing: the system gives up on it and closes the socket. */
   #beat(): void {
-    if (this.#stalledSince === undefined) this.write(': heartbeat\n\n');
-    else if (Date.now() - this.#stalledSince > MAX_STALL_MS) this.response.destroy();
+    if (stalls.has(this.response)) stalls.dropOverdue();
+    else this.write(': heartbeat\n\n');
   }
 }
