@@ -18,7 +18,7 @@ export const isLoopback = (host: string): boolean =>
 const nameOf = (host: string): string => host.replace(/:\d+$/, '').toLowerCase();
 
 const isForwardingHeader = (name: string): boolean =>
-  name === 'forwarded' || name === 'x-real-ip' || name.startsWith('x-forwarded-');
+  name === 'forwarded' || name === 'x-real-ip' || name === 'via' || name.startsWith('x-forwarded-');
 
 export const headerOf = ({ headers }: IncomingMessage, name: string): string | undefined => headers[name]?.toString();
 
@@ -100,7 +100,9 @@ export class Gate {
 
   #cameThroughProxy({ headers }: IncomingMessage): boolean {
     if (Object.keys(headers).some(isForwardingHeader)) return true;
-    const { host = '' } = headers;
+    const { host = 'localhost' } = headers;
+    // A request for one of the machine's outside names that arrives from loopback was relayed.
+    if (!isLoopback(nameOf(host)) && nameOf(host) !== this.options.hostname.toLowerCase()) return true;
     const url = this.#publicUrl;
     return (
       url !== undefined && (isLoopback(url.hostname) ? host.toLowerCase() === url.host : nameOf(host) === url.hostname)

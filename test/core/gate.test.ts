@@ -20,3 +20,13 @@ test('a wider bind answers to the machine’s own name, and to no other', () => 
   expect(check(`${hostname()}:4170`)).not.toThrow();
   expect(check('rebind.invalid:4170')).toThrow(expect.objectContaining({ code: 'host_forbidden' }));
 });
+
+test('a request from loopback that names the machine’s outside, or a proxy, is remote', () => {
+  const isLocal = (headers: object) => gateOn('0.0.0.0').callerOf(from('127.0.0.1', headers)).loopback;
+  expect(['localhost:4170', '0.0.0.0:4170', 'office-pc:4170'].map((host) => isLocal({ host }))).toEqual([
+    true,
+    true,
+    false,
+  ]);
+  expect(isLocal({ host: 'localhost', via: '1.1 squid' })).toBe(false);
+});
