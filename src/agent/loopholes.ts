@@ -1,25 +1,19 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, join, resolve, sep } from 'node:path';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
+import {
+  type Check,
+  checkFile,
+  checkFolder,
+  homeOf,
+  type Loophole,
+  type Place,
+  projectFolders,
+  readOpencodeSettings,
+  within,
+} from './inspect.ts';
 import { onThisPlatform, parseSettings } from './launch.ts';
 import { CODEX_PROFILE, GEMINI_POLICY, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
-
-export interface Loophole {
-  file: string;
-  /** Completes a sentence that starts with the file's name, and says how to mend it. */
-  problem: string;
-}
-
-interface Place {
-  workspace: string;
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  privatePaths?: readonly string[] | undefined;
-}
-
-/** Returns the problem with a file, if it has one. Throwing marks the file as doubtful. */
-type Check = (text: string, file: string) => string | undefined;
 
 /** The locks of claude and qwen outrank every file that they read. */
 const FINDERS: Partial<Record<PresetName, (place: Place) => Loophole[]>> = {
@@ -155,11 +149,6 @@ function opencodeLoopholes(place: Place): Loophole[] {
   ];
 }
 
-/** opencode fills in `{env:NAME}` before it parses. */
-function readOpencodeSettings(text: string, env: NodeJS.ProcessEnv): JsonObject {
-  return parseSettings(text.replace(/\{env:([^}]+)\}/g, (_match, name: string) => env[name] ?? ''));
-}
-
 function problemInOpencodeSettings(settings: JsonObject): string | undefined {
   const keys = allKeys(settings);
   if (keys.some((key) => key.includes('{file:'))) throw new Error('a key comes from another file');
@@ -193,47 +182,4 @@ function frontMatter(text: string): string {
   const header = /^\uFEFF?---([\s\S]*?)(?:\n---|$)/.exec(text)?.[1] ?? '';
   if (/\\[xuU][\da-fA-F]{2}/.test(header)) throw new Error('its header has escaped characters');
   return header;
-}
-
-const homeOf = ({ env }: Place): string => env.HOME || homedir();
-
-const within = (folders: string[], names: string[]): string[] =>
-  folders.flatMap((folder) => names.map((name) => join(folder, name)));
-
-/** Agents seek project files from the session's folder up to the repository's root, which may lie above the workspace. */
-function projectFolders({ workspace, cwd }: Place): string[] {
-  const folders: string[] = [];
-  for (let folder = resolve(cwd); !folders.includes(folder); folder = dirname(folder)) {
-    folders.push(folder);
-    const isBelowWorkspace = folder.startsWith(resolve(workspace) + sep);
-    if (!isBelowWorkspace && existsSync(join(folder, '.git'))) break;
-  }
-  return folders;
-}
-
-function checkFolder(folder: string, pattern: RegExp, check: Check, { recursive = false } = {}): Loophole[] {
-  return orDoubtful(folder, () =>
-    readdirSync(folder, { recursive, encoding: 'utf8' })
-      .filter((name) => pattern.test(name))
-      .flatMap((name) => checkFile(join(folder, name), check)),
-  );
-}
-
-function checkFile(file: string, check: Check): Loophole[] {
-  return orDoubtful(file, () => {
-    // Reading a pipe or a device could block the daemon for ever.
-    if (!statSync(file).isFile()) throw new Error('it is not a regular file');
-    const problem = check(readFileSync(file, 'utf8'), file);
-    return problem ? [{ file, problem }] : [];
-  });
-}
-
-function orDoubtful(file: string, inspect: () => Loophole[]): Loophole[] {
-  try {
-    return inspect();
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    if (code === 'ENOENT' || code === 'ENOTDIR') return [];
-    return [{ file, problem: `could not be checked (${message}): mend or remove it` }];
-  }
 }

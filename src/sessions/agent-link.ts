@@ -21,6 +21,7 @@ export class AgentLink {
   #queued = 0;
   /** Whose change is under way, to credit them with what the agent reports meanwhile. */
   #actor: Actor | undefined;
+  #correction: Promise<void> | undefined;
 
   constructor(
     private readonly core: Core,
@@ -34,7 +35,7 @@ export class AgentLink {
   }
 
   get busy(): boolean {
-    return this.#queued > 0;
+    return this.#queued > 0 || this.#correction !== undefined;
   }
 
   get commands(): ReadonlySet<string> {
@@ -64,9 +65,9 @@ export class AgentLink {
     });
   }
 
-  /** Puts the agent back if it is in a mode that the guard does not allow. */
+  /** Puts the agent back if it is in a mode that the guard does not allow, ahead of all else that it is sent. */
   enforceMode(): void {
-    if (this.#agent?.usable && this.#forbiddenMode(this.#agent) !== undefined) this.ready().catch(() => {});
+    if (this.#agent?.usable) this.#correctMode(this.#agent).catch(() => {});
   }
 
   /** The agent's session stays loadable. */
@@ -169,11 +170,18 @@ export class AgentLink {
   async #correctMode(agent: AgentSession): Promise<void> {
     const forbidden = this.#forbiddenMode(agent);
     if (forbidden === undefined) return;
+    this.#correction ??= this.#putBack(agent, forbidden).finally(() => {
+      this.#correction = undefined;
+    });
+    await this.#correction;
+  }
+
+  async #putBack(agent: AgentSession, forbidden: string): Promise<void> {
     try {
       const asking = this.#safeMode(agent);
       if (asking !== undefined) await agent.choose('mode', asking);
       this.#requireAllowedMode(agent);
-      this.#noteState();
+      this.#noteState({});
       this.session.notify(
         'mode_reset',
         `Mode "${forbidden}" is not allowed here, so the agent was put back in "${asking}".`,
@@ -192,7 +200,7 @@ export class AgentLink {
   }
 
   /** Stores the agent's modes and models, and tells everyone of a change of mode: few agents do that themselves. */
-  #noteState(): void {
+  #noteState(actor = this.#actor ?? {}): void {
     const { session } = this;
     if (!this.#agent) return;
     const previous = controlOf(session.record.state, 'mode').current;
@@ -201,8 +209,8 @@ export class AgentLink {
     session.save();
     if (previous === undefined || next === undefined || next === previous) return;
     const sessionId = session.id;
-    this.core.store.audit.append({ type: 'mode_changed', sessionId, ...this.#actor, previous, next });
+    this.core.store.audit.append({ type: 'mode_changed', sessionId, ...actor, previous, next });
     const data = { sessionId, previous, next, persisted: false } as const;
-    session.log.append({ type: 'approval_mode_changed', data }, originOf(this.#actor ?? {}));
+    session.log.append({ type: 'approval_mode_changed', data }, originOf(actor));
   }
 }

@@ -1,4 +1,6 @@
+import type { Loophole } from '../agent/inspect.ts';
 import { findLoopholes } from '../agent/loopholes.ts';
+import { findProjectCommands } from '../agent/project-commands.ts';
 import type { ContentBlock } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import type { PermissionOption } from '../protocol/permissions.ts';
@@ -26,8 +28,11 @@ export class Guard {
   get safeModes(): readonly string[] {
     const { preset } = this.core.options.agent;
     const asking = preset?.askingMode ?? 'default';
-    const modes = this.core.settings.agent.allowedModes ?? [asking, ...(preset?.planningModes ?? ['plan'])];
-    return modes.includes(asking) ? [...new Set([asking, ...modes])] : modes;
+    const planning = preset?.planningModes ?? ['plan'];
+    const modes = this.core.settings.agent.allowedModes ?? [asking, ...planning];
+    // Sessions start in the first, and allowing a looser mode of a known agent must not make that the start.
+    const loosens = preset !== undefined && modes.some((mode) => !planning.includes(mode));
+    return loosens || modes.includes(asking) ? [...new Set([asking, ...modes])] : modes;
   }
 
   allowsMode(mode: string): boolean {
@@ -36,7 +41,8 @@ export class Guard {
 
   checkMode(mode: string): void {
     if (this.allowsMode(mode)) return;
-    const message = `In mode "${mode}" the agent could act without asking. To allow it, list it in agent.allowedModes.`;
+    const fix = `To allow it, set agent.allowedModes to ${JSON.stringify([...this.safeModes, mode])}.`;
+    const message = `In mode "${mode}" the agent could act without asking. ${fix}`;
     throw new AssentError('mode_forbidden', message, { mode, allowed: this.safeModes });
   }
 
@@ -54,15 +60,22 @@ export class Guard {
     checkLinks(prompt, workspace, cwd);
   }
 
+  /** The files through which the agent, working in `cwd`, could act without asking. */
+  loopholes(cwd: string): Loophole[] {
+    const { agent, workspace, env, privatePaths } = this.core.options;
+    if (!agent.preset) return [];
+    const place = { workspace, cwd, env, privatePaths };
+    const commands = this.core.settings.agent.allowProjectCommands ? [] : findProjectCommands(agent.preset, place);
+    return [...findLoopholes(agent.preset, place), ...commands];
+  }
+
   /** Refuses to let the agent work where a file of its own would silence its requests. */
   checkFiles(cwd: string): void {
-    const { agent, workspace, env, privatePaths } = this.core.options;
-    const loopholes =
-      this.guarded && agent.preset ? findLoopholes(agent.preset, { workspace, cwd, env, privatePaths }) : [];
+    const loopholes = this.guarded ? this.loopholes(cwd) : [];
     if (loopholes.length === 0) return;
     const findings = loopholes.map(({ file, problem }) => `${file}: ${problem}`).join('; ');
     const message = `The agent could act without asking. Remove the cause and try again. ${findings}`;
-    throw new AssentError('asking_disabled', message, { files: loopholes.map(({ file }) => file) });
+    throw new AssentError('asking_disabled', message, { files: [...new Set(loopholes.map(({ file }) => file))] });
   }
 
   /** "Always" switches modes, writes rules to disk or reaches other sessions. Grants take its place. */

@@ -21,6 +21,12 @@ export const sessionSections = {
     allowedConfigOptions: names
       .default([])
       .describe('Config options that a guarded daemon lets approvers set, besides mode, model and thought level.'),
+    allowProjectCommands: z
+      .boolean()
+      .default(false)
+      .describe(
+        'Whether a guarded daemon lets the agent start the MCP servers and hooks that the project’s files name.',
+      ),
     callTimeoutMs: duration.default(30_000).describe('How long the agent may take over anything but a prompt.'),
     cancelGraceMs: duration.default(5000).describe('How long the agent may ignore a cancel before it is replaced.'),
     quietAfterMs: duration.default(5 * MINUTE).describe('How long a turn may be silent before clients are told.'),
@@ -40,4 +46,6 @@ export const sessionSections = {
   }).prefault({}),
 };
 
-export type SessionSettings = z.output<z.ZodObject<typeof sessionSections>>;
+export type SessionSettings = z.output<z.ZodObject<typeof sessionSections>> & {
+  notifications: { pushOrigins: readonly string[] };
+};

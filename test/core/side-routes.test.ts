@@ -122,3 +122,31 @@ test('no prompt runs while a file of the agent’s would silence its requests', 
   rmSync(file);
   await say(me, 'hello');
 });
+
+test('a project’s MCP server is not started on a guarded daemon, unless the settings allow that', async () => {
+  const daemon = await startDaemon({ policy: CONSENSUS, flags: ['--agent', 'claude'] });
+  writeFileSync(join(daemon.workspace, '.mcp.json'), JSON.stringify({ mcpServers: { db: { command: 'db' } } }));
+  await expect(Member.attach(daemon.api())).rejects.toThrow('agent.allowProjectCommands');
+  daemon.writeSettings({ policy: CONSENSUS, agent: { allowProjectCommands: true } });
+  await daemon.api().reloadSettings();
+  await Member.attach(daemon.api());
+});
+
+test('allowing a mode that does not ask does not make sessions start in it', async () => {
+  const settings = { policy: CONSENSUS, agent: { allowedModes: ['yolo'] } };
+  const { api, sessionId } = await scene({ settings, flags: ['--agent', 'claude'] });
+  expect((await api.sessionStatus({ sessionId })).mode).toBe('default');
+  await api.setMode({ sessionId, mode: 'yolo' });
+});
+
+test('an agent is put back at once, even while another change waits for it', async () => {
+  const quirks = { ignores: ['session/set_model'] };
+  const { api, me, watcher, sessionId } = await scene({ policy: CONSENSUS, quirks });
+  await me.prompt({ ask: 'ls' }, { update: { sessionUpdate: 'current_mode_update', currentModeId: 'yolo' } });
+  const { requestId } = (await watcher.next('permission_request')).data;
+  api.setModel({ sessionId, modelId: 'large' }).catch(() => {});
+  await api.whoAmI();
+  await me.vote(requestId, 'allow');
+  expect((await watcher.next('notice')).data.code).toBe('mode_reset');
+  expect(watcher.events.map(({ type }) => type)).not.toContain('model_switch_failed');
+});

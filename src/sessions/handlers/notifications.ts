@@ -18,8 +18,7 @@ export interface PushDesk {
 export function pushDeskOf(core: Core): PushDesk {
   const table = core.store.push;
   return {
-    pushOrigins: () =>
-      (core.settings as { notifications?: { pushOrigins: string[] } }).notifications?.pushOrigins ?? [],
+    pushOrigins: () => core.settings.notifications.pushOrigins,
     keys: () => table.keys(),
     offerKeys(keys) {
       table.offerKeys(keys);
