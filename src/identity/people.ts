@@ -124,6 +124,14 @@ export class People {
     return credential;
   }
 
+  /** Makes a link usable again, after a pairing that failed. */
+  reopen(codeHash: string): void {
+    const invitation = this.#invitations.get(codeHash);
+    if (!invitation) return;
+    invitation.used = false;
+    this.table.saveInvitation(invitation);
+  }
+
   revoke(name: string): void {
     const person = this.#require(name);
     if (name === OWNER)

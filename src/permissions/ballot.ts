@@ -29,6 +29,7 @@ export class Ballot implements Eligibility {
   readonly electorate: string[];
   readonly quorum: number;
   readonly veto: boolean;
+  readonly optionIds: ReadonlySet<string>;
   readonly #votes = new Map<string | undefined, PermissionVote>();
   readonly #timesVoted = new Map<string | undefined, number>();
 
@@ -40,6 +41,7 @@ export class Ballot implements Eligibility {
     this.policy = policy;
     this.voters = roll.voters;
     this.veto = veto;
+    this.optionIds = new Set(record.allowedOptionIds);
     const prompter = this.voterOf({ clientId: record.originatorClientId, person: record.originatorPerson });
     this.prompter = prompter;
     this.restricted = policy === 'designated' || policy === 'consensus' || approvers !== undefined || !selfApproval;

@@ -83,7 +83,8 @@ export class MultiClientPermissionMediator implements PermissionMediator {
 
   vote(vote: PermissionVote): PermissionVoteOutcome {
     const { requestId, sessionId, optionId } = vote;
-    if (this.peekSessionFor(requestId) !== sessionId) return { kind: 'unknown_request' };
+    const home = this.peekSessionFor(requestId);
+    if (home === undefined || home !== sessionId) return { kind: 'unknown_request' };
     const pending = this.#pending.get(requestId);
     if (!pending) return this.#voteLate(vote);
     const { ballot } = pending;
@@ -94,7 +95,7 @@ export class MultiClientPermissionMediator implements PermissionMediator {
       this.cancel(requestId, 'agent_cancelled', { by: vote, message: vote.comment });
       return { kind: 'resolved', resolvedOptionId: optionId };
     }
-    if (!ballot.record.allowedOptionIds.has(optionId)) throw new InvalidPermissionOptionError(requestId, optionId);
+    if (!ballot.optionIds.has(optionId)) throw new InvalidPermissionOptionError(requestId, optionId);
 
     const reason = refusalFor(ballot, ballot.voterOf(vote), vote.fromLoopback);
     if (reason) {
@@ -166,9 +167,9 @@ export class MultiClientPermissionMediator implements PermissionMediator {
 
   #open(record: PermissionRequestRecord): Ballot {
     const { requestId } = record;
-    if (record.allowedOptionIds.has(CANCEL_VOTE_SENTINEL)) throw new CancelSentinelCollisionError(requestId);
-    if (this.peekSessionFor(requestId) !== undefined) throw new Error(`The request id ${requestId} is already in use.`);
     const ballot = this.draftBallot(record);
+    if (ballot.optionIds.has(CANCEL_VOTE_SENTINEL)) throw new CancelSentinelCollisionError(requestId);
+    if (this.peekSessionFor(requestId) !== undefined) throw new Error(`The request id ${requestId} is already in use.`);
     this.options.audit?.(report.auditRequest(ballot));
     return ballot;
   }

@@ -15,6 +15,9 @@ import {
 
 const MAX_RECORDED_OPTION_LENGTH = 256;
 
+/** The decision that stands when a crash or a failed write kept a real one from being stored. */
+export const LOST = { outcome: { outcome: 'cancelled' }, effect: 'cancelled', reason: 'agent_lost' } as const;
+
 export const outcomeOf = (optionId: string): Outcome =>
   optionId === CANCEL_VOTE_SENTINEL ? { outcome: 'cancelled' } : { outcome: 'selected', optionId };
 

@@ -19,7 +19,7 @@ export interface PermissionRequestRecord {
   requestId: string;
   sessionId: string;
   originatorClientId?: string | undefined;
-  allowedOptionIds: ReadonlySet<string>;
+  allowedOptionIds: ReadonlySet<string> | readonly string[];
   issuedAtMs: number;
   originatorPerson?: string | undefined;
   promptId?: string | undefined;

@@ -9,6 +9,7 @@ export const ERRORS = {
   invalid_client_id: [400, invalidParams],
   invalid_option_id: [400, invalidParams],
   invalid_session_scope: [400, invalidParams],
+  invalid_max_queued: [400, invalidParams],
   invalid_approval_mode: [400, invalidParams],
   invalid_settings: [400, invalidParams],
   workspace_mismatch: [400, invalidParams],

@@ -82,6 +82,7 @@ export const grantSchema = z.object({
   requestId: z.string().describe('The request whose approval made the grant.'),
   title: z.string(),
   grantedBy: z.array(z.string()),
+  devices: z.array(z.string()).optional().describe('Those from which it was asked for.'),
   createdAt: z.string(),
 });
 export type Grant = z.infer<typeof grantSchema>;

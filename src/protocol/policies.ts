@@ -1,8 +1,7 @@
 export const PERMISSION_POLICIES = ['first-responder', 'designated', 'consensus', 'local-only'] as const;
 export type PermissionPolicy = (typeof PERMISSION_POLICIES)[number];
 
-export const REFUSAL_REASONS = ['designated_mismatch', 'remote_not_allowed'] as const;
-export type RefusalReason = (typeof REFUSAL_REASONS)[number];
+export type RefusalReason = 'designated_mismatch' | 'remote_not_allowed';
 
 export type CancelReason = 'timeout' | 'session_closed' | 'agent_cancelled' | 'no_quorum' | 'agent_lost';
 

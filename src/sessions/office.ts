@@ -14,6 +14,8 @@ export interface Office {
   admitted(): void;
   /** Without a `deviceId`, the whole person. */
   revoked(by: Actor, name: string, deviceId?: string): void;
+  /** For a store that tries a failed commit again later, when the caller has long been told that the call failed. */
+  ifNotStored?(undo: () => void): void;
 }
 
 export function officeOf(core: Core): Office {
@@ -27,17 +29,19 @@ export function officeOf(core: Core): Office {
       for (const { agent } of core.registry.live) agent.enforceMode();
     },
     revoked(by, name, deviceId) {
+      const isRevoked = ({ person, device }: Actor): boolean => person === name && (deviceId ?? device) === device;
       core.connections.closeRevoked();
-      core.approvals.mediator.withdrawVotes(
-        (vote) => vote.person === name && (deviceId ?? vote.device) === vote.device,
+      core.approvals.mediator.withdrawVotes(isRevoked);
+      core.grants.revokeWhere(
+        ({ grantedBy, devices = [] }) => grantedBy.includes(name) && (!deviceId || devices.includes(deviceId)),
+        by,
       );
-      if (deviceId !== undefined) return;
-      core.grants.revokeWhere(({ grantedBy }) => grantedBy.includes(name), by);
-      core.store.sessions.deleteClientsOf(name);
+      if (deviceId === undefined) core.store.sessions.deleteClientsOf(name);
       for (const { clients, prompts } of core.registry.live) {
-        clients.removeWhere(({ person }) => person === name);
-        prompts.dropQueuedOf(name);
+        clients.removeWhere(({ person, deviceId: device }) => isRevoked({ person, device }));
+        prompts.dropQueued(isRevoked);
       }
     },
+    ifNotStored: (undo) => void core.store.journal.settled().catch(undo),
   };
 }

@@ -11,6 +11,7 @@ import type { Session } from './session.ts';
 export interface Turn {
   promptId: string;
   origin: Origin;
+  sender: Actor;
   prompt: ContentBlock[];
   waited: boolean;
   cancelled?: boolean;
@@ -55,7 +56,8 @@ export class PromptQueue {
     this.#checkSideRoutes(prompt);
 
     const promptId = randomUUID();
-    const turn: Turn = { promptId, origin: { promptId, ...originOf(actor) }, prompt, waited: this.#turns.length > 0 };
+    const origin = { promptId, ...originOf(actor) };
+    const turn: Turn = { promptId, origin, sender: actor, prompt, waited: this.#turns.length > 0 };
     this.#turns.push(turn);
     core.store.openWork.put({ kind: 'prompt', id: promptId, sessionId, origin: turn.origin });
     if (session.record.displayName === undefined) session.rename(textOf(prompt));
@@ -95,10 +97,10 @@ export class PromptQueue {
     for (const turn of this.#turns.splice(0)) this.#announceEnd(turn, this.#errorEvent(turn, error));
   }
 
-  /** Ends this person's prompts that are still waiting. */
-  dropQueuedOf(person: string): void {
-    const error = new AssentError('unauthorized', `${person} was revoked before this prompt ran.`);
-    for (const turn of this.#turns.slice(1).filter(({ origin }) => origin.person === person)) {
+  /** Ends the waiting prompts of a person or a device that was revoked. */
+  dropQueued(isRevoked: (sender: Actor) => boolean): void {
+    const error = new AssentError('unauthorized', 'Its sender was revoked before this prompt ran.');
+    for (const turn of this.#turns.slice(1).filter(({ sender }) => isRevoked(sender))) {
       this.#turns.splice(this.#turns.indexOf(turn), 1);
       this.#announceEnd(turn, this.#errorEvent(turn, error));
     }

@@ -1,4 +1,4 @@
-import { auditDecision } from '../permissions/reports.ts';
+import { auditDecision, LOST } from '../permissions/reports.ts';
 import type { Decision, EventBody } from '../protocol/events.ts';
 import type { Work } from '../store/open-work.ts';
 import type { Core } from './core.ts';
@@ -8,8 +8,7 @@ const MESSAGE = 'The daemon stopped before this was finished.';
 function endingOf({ kind, id, sessionId, votes = [] }: Work): EventBody {
   switch (kind) {
     case 'request': {
-      const cancelled = { outcome: { outcome: 'cancelled' }, effect: 'cancelled', reason: 'agent_lost' } as const;
-      const data: Decision = { requestId: id, sessionId, ...cancelled, votes, message: MESSAGE };
+      const data: Decision = { requestId: id, sessionId, ...LOST, votes, message: MESSAGE };
       return { type: 'permission_resolved', data };
     }
     case 'question':

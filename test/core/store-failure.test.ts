@@ -46,3 +46,22 @@ test('a command that cannot be audited does not run', async () => {
   await watcher.next('turn_complete');
   expect(existsSync(marker)).toBe(false);
 });
+
+test('adding a person, inviting or pairing that failed has no effect later, and can be tried again', async () => {
+  const { daemon, api } = await scene();
+  const { code } = await api.invite({ name: 'bo', role: 'approver' });
+  const calls = [
+    () => api.addPerson({ name: 'ana', role: 'approver' }),
+    () => api.invite({ name: 'cy', role: 'approver' }),
+    () => daemon.api(code).pair({}),
+  ];
+  for (const call of calls) {
+    const before = await api.listPeople();
+    const release = await blockWrites(daemon);
+    await refused(call(), 'store_unavailable');
+    release();
+    await expect.poll(() => api.deepHealth()).toMatchObject({ status: 'ok' });
+    expect(await api.listPeople()).toEqual(before);
+    await call();
+  }
+});

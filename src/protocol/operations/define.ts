@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { JsonObject } from '../acp.ts';
-import { AssentError } from '../errors.ts';
+import { AssentError, type ErrorCode } from '../errors.ts';
 import { MAX_PAGE_SIZE } from '../limits.ts';
 import type { Standing } from '../roles.ts';
 
@@ -26,12 +25,18 @@ export const inSession = z.object({ sessionId: id });
 export const count = z.coerce.number<number>().int().min(0);
 export const pageSize = count.min(1).max(MAX_PAGE_SIZE);
 
+/** Clients of `qwen serve` know a mistake in these fields by a code of its own. */
+const CODE_BY_FIELD = new Map<unknown, ErrorCode>([
+  ['sessionScope', 'invalid_session_scope'],
+  ['maxQueued', 'invalid_max_queued'],
+  ['mode', 'invalid_approval_mode'],
+]);
+
 /** Returns the input as the schema types it, or names each field that is wrong. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const { success, data, error } = schema.safeParse(input);
   if (success) return data;
   const problems = error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.') || 'input'}: ${message}`);
-  const details: JsonObject = { field: error.issues[0]?.path.join('.') };
-  const code = details.field === 'sessionScope' ? 'invalid_session_scope' : 'invalid_request';
-  throw new AssentError(code, problems.join('; '), details);
+  const field = error.issues[0]?.path.join('.');
+  throw new AssentError(CODE_BY_FIELD.get(field) ?? 'invalid_request', problems.join('; '), { field });
 }

@@ -117,6 +117,7 @@ export const sessionOperations = {
       after: z.union([z.number(), z.string()]).optional().describe('The cursor, also read from Last-Event-ID.'),
       epoch: z.string().optional().describe('Also read from X-Qwen-Event-Epoch.'),
       snapshot: z.string().optional().describe('`1` puts a `session_snapshot` first.'),
+      maxQueued: count.min(16).max(2048).optional().describe('Has no effect, since a reader holds no queue.'),
     }),
     output: 'events',
   },

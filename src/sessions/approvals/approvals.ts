@@ -7,7 +7,7 @@ import {
   PermissionForbiddenError,
 } from '../../permissions/errors.ts';
 import { MultiClientPermissionMediator } from '../../permissions/mediator.ts';
-import { auditDecision, outcomeOf } from '../../permissions/reports.ts';
+import { auditDecision, LOST, outcomeOf } from '../../permissions/reports.ts';
 import { CANCEL_VOTE_SENTINEL, type Grounds, type PermissionRequestRecord } from '../../permissions/types.ts';
 import { RPC, type ToolCall } from '../../protocol/acp.ts';
 import type { Actor, AuditRecord } from '../../protocol/audit.ts';
@@ -36,6 +36,8 @@ interface OpenRequest {
   session: Session;
   record: PermissionRequestRecord;
   answers?: Record<string, string> | undefined;
+  /** The devices from which a grant was asked for. */
+  grantDevices?: string[];
   /** The decision as it waits to be stored. */
   auditRecord?: AuditRecord;
   concluded?: { decision: Decision; eventId: number };
@@ -118,6 +120,7 @@ export class Approvals {
       const details = { ...result, requestId, sessionId, outcome: outcomeOf(result.resolvedOptionId) };
       throw new AssentError('permission_already_resolved', 'This request has already been decided.', details);
     }
+    if (open && grant) open.grantDevices = [...new Set(open.grantDevices).add(caller.principal.deviceId)];
     // Under a quorum, the others would not have agreed to what the last voter adds.
     if (open && result.kind === 'resolved' && open.record.terms?.policy !== 'consensus') open.answers = input.answers;
     return result;
@@ -161,14 +164,13 @@ export class Approvals {
   }
 
   /** A decision that could not be stored becomes a cancellation, for everyone. */
-  #conclude({ session, record, concluded, auditRecord }: OpenRequest, failure: unknown): Decision {
+  #conclude({ session, record, concluded, auditRecord, grantDevices }: OpenRequest, failure: unknown): Decision {
     if (!concluded || !auditRecord) throw new Error('The mediator resolved a request without reporting it.');
     const { decision, eventId } = concluded;
-    if (!failure) this.core.grants.makeIfAsked(session, record, decision);
+    if (!failure) this.core.grants.makeIfAsked(session, record, decision, grantDevices);
     if (!failure || decision.effect === 'cancelled') return decision;
-    const instead = { outcome: { outcome: 'cancelled' }, effect: 'cancelled', reason: 'agent_lost' } as const;
     const nobody = { voterClientId: undefined, decidedBy: undefined };
-    const voided = { ...decision, ...instead, ...nobody, message: messageOf(failure) };
+    const voided = { ...decision, ...LOST, ...nobody, message: messageOf(failure) };
     this.mediator.annul(record.requestId);
     Object.assign(auditRecord, auditDecision(voided, record.toolCall?.title));
     session.log.replace(eventId, { type: 'permission_resolved', data: voided }, { promptId: record.promptId });

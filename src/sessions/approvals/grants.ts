@@ -53,7 +53,12 @@ export class Grants {
     return record.grantable && grants?.size ? grants.get(this.#hash(session, record)) : undefined;
   }
 
-  makeIfAsked(session: Session, record: PermissionRequestRecord, { outcome, votes }: Decision): void {
+  makeIfAsked(
+    session: Session,
+    record: PermissionRequestRecord,
+    { outcome, votes }: Decision,
+    devices?: string[],
+  ): void {
     const allow = allowOnce(record.options ?? []);
     if (!record.grantable || outcome.outcome !== 'selected' || outcome.optionId !== allow?.optionId) return;
     const deciding = votes.filter(({ optionId }) => optionId === outcome.optionId);
@@ -71,6 +76,7 @@ export class Grants {
         subjectIn(this.core, session, toolCall ?? {}).command ?? stringOf(toolCall?.title),
       ),
       grantedBy: [...new Set(deciding.flatMap(({ person }) => person ?? []))],
+      devices,
       createdAt: new Date().toISOString(),
     };
     this.#remember(actionHash, grant);

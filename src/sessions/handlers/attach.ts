@@ -90,6 +90,7 @@ export const attachHandlers = {
   },
 
   detach({ registry }, caller, { sessionId }) {
+    requireWellFormed(caller.clientId);
     registry.find(sessionId)?.clients.detach(caller);
   },
 

@@ -19,6 +19,18 @@ function admit(office: Office, name: string, role: Role): void {
   office.admitted();
 }
 
+/** The caller got an error in place of the token or link, so nobody holds it. Without `id`, the whole person goes. */
+function takeBack(office: Office, name: string, id?: string): void {
+  try {
+    if (id === undefined) office.people.revoke(name);
+    else office.people.revokeDevice(name, id);
+  } catch {
+    // Another call in the same commit has revoked it already.
+    return;
+  }
+  office.audit({ type: 'revoked', name, deviceId: id, reason: 'store_unavailable' });
+}
+
 export const peopleHandlers = {
   whoAmI: ({ office }, { principal: { person, role, deviceId }, loopback }) => ({
     name: person,
@@ -33,6 +45,7 @@ export const peopleHandlers = {
     admit(office, name, role);
     const credential = office.people.addDevice(name, device);
     office.audit({ type: 'invited', ...actorOf(caller), name, role, deviceId: credential.deviceId });
+    office.ifNotStored?.(() => takeBack(office, name));
     return credential;
   },
 
@@ -46,6 +59,7 @@ export const peopleHandlers = {
     const { role, code, linkId } = office.people.invite(name, expires.getTime());
     const expiresAt = expires.toISOString();
     office.audit({ type: 'invited', ...actorOf(caller), name, role, linkId, expiresAt });
+    office.ifNotStored?.(() => takeBack(office, name, wanted ? undefined : linkId));
     // A fragment is never sent to a server, so neither a proxy's log nor a chat's link preview sees the code.
     return { name, role, linkId, code, link: `${office.baseUrl()}/#pair=${code}`, expiresAt };
   },
@@ -53,6 +67,10 @@ export const peopleHandlers = {
   pair({ office }, caller, { device: label }) {
     const credential = office.people.redeem(caller.principal.credentialHash, label);
     office.audit({ type: 'paired', ...actorOf(caller), device: credential.deviceId, label });
+    office.ifNotStored?.(() => {
+      takeBack(office, credential.name, credential.deviceId);
+      office.people.reopen(caller.principal.credentialHash);
+    });
     return credential;
   },
 
