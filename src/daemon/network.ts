@@ -23,7 +23,7 @@ async function readTls({ tlsCert, tlsKey }: ServeOptions): Promise<Tls | undefin
   if (tlsCert === undefined || tlsKey === undefined) throw invalid('--tls-cert and --tls-key go together.');
   try {
     const tls = { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) };
-    (await import('node:tls')).createSecureContext(tls);
+    (await import('node:tls')).default.createSecureContext(tls);
     return tls;
   } catch (error) {
     throw invalid(`--tls-cert and --tls-key must be a PEM certificate and its key: ${messageOf(error)}`);

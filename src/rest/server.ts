@@ -48,7 +48,7 @@ export class HttpServer {
 
   static async create(gate: Gate, log: Log, tls?: Tls): Promise<HttpServer> {
     const options = { keepAliveTimeout: KEEP_ALIVE_MS, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS };
-    const raw = tls ? (await import('node:https')).createServer({ ...options, ...tls }) : createServer(options);
+    const raw = tls ? (await import('node:https')).default.createServer({ ...options, ...tls }) : createServer(options);
     return new HttpServer(raw, gate, log);
   }
 
