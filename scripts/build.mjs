@@ -17,7 +17,7 @@ const lazyBuiltins = {
   name: 'lazy-builtins',
   setup(bundler) {
     bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === 'require-call' ? { path, external: true } : { path, namespace: 'builtin' },
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : { path, external: true },
     );
     bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
       contents: `module.exports = require('${path}')`,

@@ -2,7 +2,7 @@
 
 import { expect, test } from 'vitest';
 import { MCP_PROJECTS } from '../support/pre-allowing.ts';
-import { dataOf, optionOf, Team } from '../support/team.ts';
+import { CONSENSUS, dataOf, optionOf, Team } from '../support/team.ts';
 
 test("claude's question reaches the clients, and a requester's answer the model", async () => {
   const team = await Team.start('claude');
@@ -32,7 +32,8 @@ test("qwen's question needs no quorum, and a requester's answer reaches the mode
 });
 
 test.each(['claude', 'codex', 'gemini', 'opencode'] as const)('%s puts an MCP tool to the quorum', async (agent) => {
-  const team = await Team.start(agent, { files: MCP_PROJECTS[agent] });
+  const settings = { policy: CONSENSUS, agent: { allowProjectCommands: true, callTimeoutMs: 120_000 } };
+  const team = await Team.start(agent, { files: MCP_PROJECTS[agent], settings });
   await team.awaitMcpServer();
   const events = await team.turn(`[[mcp ${team.path('stamped')}]]`, 'allow_once');
   expect(dataOf(events, 'permission_request')).toMatchObject([{ quorum: 2 }]);

@@ -107,7 +107,7 @@ export class AcpOverHttp {
 
   async #post(exchange: Exchange, caller: Caller): Promise<void> {
     const { request, response } = exchange;
-    const message = toIncoming(await readJson(request));
+    const message = toIncoming(await readJson(request, caller.principal.person));
     const isRequest = 'method' in message;
     if (isRequest && message.method === 'initialize') return this.#initialize(exchange, caller, message);
     const connection = this.#find(request, caller);

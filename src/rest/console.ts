@@ -45,7 +45,7 @@ export function addConsole(server: HttpServer, sessions: Sessions): void {
 
   server.route(`POST ${CONSOLE_SESSION_PATH}`, async ({ request, response }) => {
     const caller = callerInConsole(request);
-    const body = await readJson(request);
+    const body = await readJson(request, caller.principal.person);
     const { device, replace } = isObject(body) ? body : {};
     const name = caller.principal.person;
     const previous = signedIn(request);

@@ -54,7 +54,7 @@ function readBytes(request: IncomingMessage, person: string): Promise<Buffer> {
 }
 
 /** Undefined for an empty body. While it arrives, it counts against the share of `person`. */
-export async function readJson(request: IncomingMessage, person = ''): Promise<unknown> {
+export async function readJson(request: IncomingMessage, person: string): Promise<unknown> {
   const bytes = await readBytes(request, person);
   if (bytes.length === 0) return undefined;
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? '')) {

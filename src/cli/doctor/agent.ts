@@ -4,7 +4,6 @@ import type { SessionListener } from '../../agent/connection.ts';
 import { controlOf } from '../../agent/controls.ts';
 import { agentName } from '../../agent/failures.ts';
 import type { Lease } from '../../agent/host.ts';
-import { findLoopholes } from '../../agent/loopholes.ts';
 import { AgentSession } from '../../agent/session.ts';
 import { ACP_VERSION } from '../../protocol/acp.ts';
 import { AssentError } from '../../protocol/errors.ts';
@@ -77,7 +76,7 @@ export function checkFiles({ guard, options }: Core, findings: Findings): void {
     findings.warn('files', `This agent has no preset, so its own settings may switch asking off. ${fix}`);
     return;
   }
-  const loopholes = findLoopholes(preset, { ...options, cwd: options.workspace });
+  const loopholes = guard.loopholes(options.workspace);
   if (loopholes.length === 0) findings.ok('files', 'none switches asking off');
   for (const { file, problem } of loopholes) {
     if (guard.guarded) findings.fail('files', new AssentError('asking_disabled', `${file} ${problem}.`));
