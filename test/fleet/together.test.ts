@@ -43,6 +43,7 @@ test('one inbox and one list hold the sessions of all nodes, and clients of both
   const { east, west, gamma } = await fleet.startAll();
   const [one, other] = [await Member.attach(east.api()), await Member.attach(west.api())];
   expect(other.sessionId).toBe(one.sessionId);
+  expect(await west.api().sessionStatus({ sessionId: one.sessionId })).toMatchObject({ node: 'alpha' });
   for (const node of NODES)
     await (await Member.attach(east.api(), { node, sessionScope: 'thread' })).prompt({ ask: node });
   await west.api().createSession({ cwd: gamma.workspace, sessionScope: 'thread' });
