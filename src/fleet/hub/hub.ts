@@ -67,7 +67,7 @@ export class Hub implements Sessions {
       if (name !== 'detach' || error.code !== 'session_not_found') throw error;
     });
     const result = node && (await forward(fleet, node, name, caller, input));
-    if (node && name === 'sessionStatus') return { ...result, node: node.name };
+    if (node && name === 'sessionStatus') return Object.assign({}, result, { node: node.name });
     if (!node || name !== 'followSession') return result;
     const { sessionId } = inSession.parse(input);
     const { streamId, epoch, lastEventId } = openedStreamSchema.parse(result);
