@@ -138,3 +138,15 @@ test('in the demo, two people approve an edit and a command', async () => {
   await see(page, 'ana’s phone');
   expect(await page.context().cookies()).toEqual([]);
 });
+
+test('the owner withdraws a link, which then leaves the screen and pairs nobody', async () => {
+  const daemon = await startDaemon();
+  const page = await join(daemon, 'owner');
+  await visit(page, 'people');
+  await button(page, 'Add device').click();
+  const field = page.getByLabel('Link for owner');
+  const link = await field.inputValue();
+  await button(page, 'Withdraw').click();
+  await field.waitFor({ state: 'detached' });
+  await expect(daemon.api(link.split('=')[1]).pair()).rejects.toMatchObject({ status: 401 });
+});

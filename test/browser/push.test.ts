@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Browser, Receiver } from '../notify/receivers.ts';
 import { startDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
-import { join, useChromium, visit } from './browser.ts';
+import { button, join, useChromium, visit } from './browser.ts';
 
 useChromium();
 
@@ -58,6 +58,18 @@ test('the switch subscribes, and a push shows until its request is decided', asy
   const [response] = await Promise.all([page.waitForResponse('**/push/unsubscribe'), page.getByRole('switch').click()]);
   expect(response.status()).toBe(204);
   await page.getByRole('switch', { checked: false }).waitFor();
+});
+
+test('the inbox offers notifications until the offer is answered', async () => {
+  const service = await Receiver.start();
+  const daemon = await startDaemon({ settings: { notifications: { pushOrigins: [service.url] } } });
+  const page = await join(daemon, 'owner', 'approver', { permissions: ['notifications'] });
+  const subscriber = new Browser(service);
+  await page.evaluate(standInForPushService, { endpoint: subscriber.endpoint, keys: subscriber.keys });
+  await button(page, 'Notify me').click();
+  await button(page, 'Notify me').waitFor({ state: 'detached' });
+  const owner = await Member.attach(daemon.api());
+  await subscriber.gets(await owner.raise(await owner.watch()));
 });
 
 test('Chromium finds nothing in the way of installing the console', async () => {

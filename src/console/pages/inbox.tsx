@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { headlineOf } from '../../protocol/tool-call.ts';
 import { Card, SessionLink, WaitingCards } from '../requests/cards.tsx';
 import { Evidence, kindOf } from '../requests/evidence.tsx';
+import { PushOffer } from '../requests/push-offer.tsx';
 import { Outcome } from '../requests/tally.tsx';
 import { useSessionTitles } from '../session/title.ts';
 import { useAccount } from '../state/account.ts';
@@ -52,6 +53,7 @@ export function InboxPage(): VNode {
   return (
     <Page title="Inbox" lead="What the agent is waiting to do, across all sessions.">
       <InboxList />
+      <PushOffer />
     </Page>
   );
 }

@@ -7,7 +7,7 @@ import type { Input, Output } from '../../sdk/index.ts';
 import { useAccount } from '../state/account.ts';
 import { submitting, useAction, useQuery } from '../state/hooks.ts';
 import { Avatar, Confirmed, Field, Note, optionsOf, Page, Problem, Time } from '../ui/parts.tsx';
-import { countOf, line } from '../ui/text.tsx';
+import { line } from '../ui/text.tsx';
 
 const POLL_MS = 5000;
 
@@ -25,9 +25,10 @@ function Invitation({ name, link, expiresAt }: Output<'invite'>): VNode {
   const field = useRef<HTMLInputElement>(null);
   const [copied, setCopied] = useState(false);
   useEffect(() => field.current?.focus(), []);
+  const isLocal = /^https?:\/\/(localhost|127\.|\[::1\])/.test(link);
   return (
     <div class="card invitation">
-      <QrCode text={link} />
+      {!isLocal && <QrCode text={link} />}
       <div class="stack">
         <Field label={`Link for ${name}`}>
           <input ref={field} class="mono" readOnly value={link} onFocus={(event) => event.currentTarget.select()} />
@@ -35,7 +36,7 @@ function Invitation({ name, link, expiresAt }: Output<'invite'>): VNode {
         <p class="muted">
           It signs one device in as {name}, until <Time at={expiresAt} />. It is shown only now.
         </p>
-        {/^https?:\/\/(localhost|127\.|\[::1\])/.test(link) && (
+        {isLocal && (
           <Note tone="warn">
             This address works only on the daemon’s machine. For other devices, set{' '}
             <code class="flag">--public-url</code>.
@@ -66,8 +67,7 @@ function Person({ person: { name, role, devices, invitations }, onInvite, onChan
       <li class="row">
         <Avatar name={name} />
         <div>
-          <b>{name}</b> <span class="tag">{role}</span>
-          {invitations.length > 0 && <p class="muted">{countOf(invitations.length, 'unused link')}</p>}
+          <b>{name}</b> {name !== OWNER && <span class="tag">{role}</span>}
         </div>
         <button type="button" class="small" onClick={onInvite}>
           Add device
@@ -97,6 +97,22 @@ function Person({ person: { name, role, devices, invitations }, onInvite, onChan
           </Confirmed>
         </li>
       ))}
+      {invitations.map(({ linkId, expiresAt }) => (
+        <li key={linkId} class="row device">
+          <div>
+            Unused link
+            <p class="muted">
+              Works until <Time at={expiresAt} />
+            </p>
+          </div>
+          <Confirmed
+            question={`Withdraw this link for ${name}?`}
+            action={() => api.revokeDevice({ name, deviceId: linkId }).then(onChange)}
+          >
+            Withdraw
+          </Confirmed>
+        </li>
+      ))}
     </ul>
   );
 }
@@ -107,6 +123,10 @@ export function PeoplePage(): VNode {
   useQuery(() => account.refresh(), [data?.people.length]);
   const [invitation, setInvitation] = useState<Output<'invite'>>();
   const inviting = useAction();
+  // A link that was used or withdrawn leaves the screen.
+  const isLive = data?.people.some(({ invitations }) =>
+    invitations.some(({ linkId }) => linkId === invitation?.linkId),
+  );
 
   const invite = (input: Input<'invite'>, form?: HTMLFormElement): Promise<void> =>
     inviting.run(async () => {
@@ -135,7 +155,7 @@ export function PeoplePage(): VNode {
         <Note>So far each attached client is one voter. From the first invitation on, each person is, for good.</Note>
       )}
       <Problem error={inviting.error ?? error} />
-      {invitation && <Invitation key={invitation.code} {...invitation} />}
+      {invitation && isLive && <Invitation key={invitation.code} {...invitation} />}
       {data?.people.map((person) => (
         <Person key={person.name} person={person} onInvite={() => invite({ name: person.name })} onChange={reload} />
       ))}

@@ -54,10 +54,13 @@ export function RequestCard({
   settled,
   sessionName,
 }: Placed<{ request: PendingRequest; settled?: Settled | undefined }>): VNode {
-  const { toolCall, prompter, sessionId, deadline, question } = request;
+  const { toolCall, prompter, voters, sessionId, deadline, question } = request;
+  const isMine = prompter === useAccount().onlookerIn(sessionId).publicClientId;
+  // Until people are invited, the prompter is a client's id, which tells the one person here nothing.
+  const who = voters === 'people' ? prompter : isMine ? 'you' : 'another client';
   const origin = (
     <>
-      {prompter ? `Prompted by ${prompter}` : 'Asked by the agent'}
+      {prompter ? `Prompted by ${who}` : 'Asked by the agent'}
       {sessionName && ' in '}
       <SessionLink sessionId={sessionId} sessionName={sessionName} />
     </>

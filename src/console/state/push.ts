@@ -3,6 +3,7 @@ import type { Account } from './account.ts';
 
 /** The device that asked for pushes. The browser's subscription outlives a sign-out, and must not pass to another. */
 const ITEM = 'assent.push';
+const DECLINED = 'declined';
 
 /** Undefined if this browser can be pushed to. */
 export function whyNoPush(): string | undefined {
@@ -25,6 +26,13 @@ async function subscriptionOf({ me }: Account): Promise<PushSubscription | null>
 
 export const isPushOn = async (account: Account): Promise<boolean> => (await subscriptionOf(account)) !== null;
 
+export const shouldOfferPush = (account: Account): boolean =>
+  account.may('requester') &&
+  !whyNoPush() &&
+  ![account.me.deviceId, DECLINED].includes(localStorage.getItem(ITEM) ?? '');
+
+export const declinePush = (): void => localStorage.setItem(ITEM, DECLINED);
+
 export async function turnPushOn({ api, me }: Account): Promise<void> {
   if ((await Notification.requestPermission()) !== 'granted')
     throw new Error('The browser did not allow notifications.');
@@ -40,7 +48,7 @@ export async function turnPushOff(account: Account): Promise<void> {
   const subscription = await subscriptionOf(account);
   if (subscription) await account.api.unsubscribePush({ endpoint: subscription.endpoint });
   await subscription?.unsubscribe();
-  localStorage.removeItem(ITEM);
+  declinePush();
 }
 
 /** Browsers replace a subscription now and then, and the worker has no credential to tell the daemon with. */
