@@ -50,6 +50,11 @@ export class Dispatcher<Entry extends Subscriber> {
     else if (isEnding(event)) this.#conclude(idOf(event), event);
   }
 
+  /** Gives webhooks the outcomes that are due. */
+  flush(): Promise<void> {
+    return this.#webhooks.flush();
+  }
+
   stop(): void {
     this.#pushes.stop();
     this.#webhooks.stop();

@@ -42,7 +42,7 @@ function storedEnding({ store: { events } }: Core, { id, eventId = 0, notice }: 
 }
 
 /** Returns what stops it. */
-export function startNotifier(core: Core, settings: () => NotificationSettings): () => void {
+export function startNotifier(core: Core, settings: () => NotificationSettings): () => Promise<void> {
   const { store, inbox, log } = core;
   const table = store.push;
   const dispatcher = new Dispatcher<SubscriptionRecord>({
@@ -72,7 +72,12 @@ export function startNotifier(core: Core, settings: () => NotificationSettings):
   };
   dispatcher.resume((announcement) => storedEnding(core, announcement));
   inbox.on('change', hear);
-  return () => {
+  return async () => {
+    // A store that has failed has nothing more to tell.
+    await store.journal.settled().then(
+      () => dispatcher.flush(),
+      () => {},
+    );
     inbox.off('change', hear);
     dispatcher.stop();
   };

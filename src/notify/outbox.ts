@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Notice } from './notice.ts';
 
 const HOUR = 60 * 60_000;
@@ -9,6 +10,8 @@ export const MAX_CONCURRENT_ATTEMPTS = 32;
 export const MAX_DELIVERY_AGE_MS = 24 * HOUR;
 const FIRST_RETRY_MS = 1000;
 const MAX_RETRY_MS = HOUR;
+const MAX_FLUSH_MS = 2000;
+const FLUSH_POLL_MS = 10;
 
 export interface Delivery {
   id: string;
@@ -81,6 +84,14 @@ export class Outbox {
       for (const delivery of stale) this.#remove(lane, delivery);
       if (stale.length > 0) this.#schedule(receiver, lane);
     }
+  }
+
+  /** Waits a moment for what is due, so that a process that stops can have its last word. */
+  async flush(): Promise<void> {
+    const isBusy = ({ queue, sending, pausedUntil }: Lane): boolean =>
+      sending || queue.some(({ dueAt }) => Math.max(dueAt, pausedUntil) <= Date.now());
+    const giveUpAt = Date.now() + MAX_FLUSH_MS;
+    while (Date.now() < giveUpAt && [...this.#lanes.values()].some(isBusy)) await sleep(FLUSH_POLL_MS);
   }
 
   stop(): void {
