@@ -43,13 +43,14 @@ export function evidenceOf(call: ToolCall): Line[] {
     add(`${diff.path} (+${added} -${removed}${remark})`, 'cyan');
     for (const { kind, text } of changes) add(text, DIFF_MARKS[kind][1], DIFF_MARKS[kind][0]);
   }
-  for (const [key, value] of otherInput(call, command, diffs)) {
+  const input = otherInput(call, command, diffs);
+  for (const [key, value] of input) {
     add(`${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`);
   }
   for (const { path } of listOf(call.locations).filter(isObject)) {
     if (typeof path === 'string' && !diffs.some((diff) => diff.path === path)) add(`at ${path}`, 'dim');
   }
-  for (const note of notesOf(call)) add(note, 'dim');
+  for (const note of notesOf(call)) if (!input.some(([, value]) => value === note)) add(note, 'dim');
   if (lines.length === 0) add('The agent gives no details.', 'yellow');
   return [...[...warnings].flatMap((text): Line[] => (text ? [{ text, style: 'yellow' }] : [])), ...lines];
 }

@@ -1,30 +1,31 @@
 import type { Daemon } from '../daemon/serve.ts';
 import { OWNER } from '../protocol/roles.ts';
-import { isLoopback } from '../rest/gate.ts';
 
 /** Short, since the link stays in the terminal's scrollback. */
 const LINK_MINUTES = 15;
 
-type Front = Pick<Daemon, 'url' | 'token' | 'sessions'>;
+type Front = Pick<Daemon, 'url' | 'token' | 'sessions'> & { publicUrl?: string | undefined };
 
-async function consoleLines({ url, token, sessions }: Front, flags: string): Promise<string[]> {
-  if (token === undefined) return [`Open the console at ${url}/`];
+async function consoleLines({ url, publicUrl, token, sessions }: Front, flags: string): Promise<string[]> {
+  const whereItIs = `Open the console at ${url}/${publicUrl ? ` or ${publicUrl}` : ''}`;
+  const invite = `assent invite owner${flags}`;
+  if (token === undefined) return [whereItIs];
   // The link is a secret, and whatever is not a terminal may be a log.
-  if (!process.stdout.isTTY) return [`For a link that opens the console, run: assent invite owner${flags}`];
+  if (!process.stdout.isTTY) return [`For a link that opens the console, run: ${invite}`];
 
   const address = '127.0.0.1';
   const owner = { principal: sessions.authenticate(token, address), address, loopback: true };
+  const { people } = await sessions.call('listPeople', owner, {});
+  if (people.some(({ name, devices }) => name === OWNER && devices.length > 0)) {
+    return [whereItIs, `To pair another browser or a phone, run: ${invite}`];
+  }
+
   const { link } = await sessions.call('invite', owner, { name: OWNER, expiresInMs: LINK_MINUTES * 60_000 });
-  const { qrCode } = await import('./admin/qr.ts');
-  const isLocal = isLoopback(new URL(link).hostname);
+  const { linkLines } = await import('./admin/qr.ts');
   return [
-    qrCode(link),
-    '',
     `Open the console. This link signs one browser in as the owner, within ${LINK_MINUTES} minutes:`,
-    `  ${link}`,
-    ...(isLocal ? ['Only this machine can reach that address. For a phone, see --public-url.'] : []),
-    '',
-    `For another link, run: assent invite owner${flags}`,
+    ...linkLines(link),
+    `For another link, run: ${invite}`,
   ];
 }
 

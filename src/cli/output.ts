@@ -104,11 +104,12 @@ export function printTable(headings: readonly string[], rows: readonly (readonly
   process.stdout.write(`${[paint('dim', heading), ...body].join('\n')}\n`);
 }
 
-/** Such as `45s`, `4m 05s` or `3d 2h`. */
+/** Such as `45s`, `4m 05s`, `3d 2h` or `12h`. */
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   const [minutes, hours, days] = [Math.floor(seconds / 60), Math.floor(seconds / 3600), Math.floor(seconds / 86_400)];
-  if (days > 0) return `${days}d ${hours % 24}h`;
-  if (hours > 0) return `${hours}h ${minutes % 60}m`;
-  return minutes > 0 ? `${minutes}m ${`${seconds % 60}`.padStart(2, '0')}s` : `${seconds}s`;
+  if (days > 0) return hours % 24 ? `${days}d ${hours % 24}h` : `${days}d`;
+  if (hours > 0) return minutes % 60 ? `${hours}h ${minutes % 60}m` : `${hours}h`;
+  if (minutes > 0) return seconds % 60 ? `${minutes}m ${`${seconds % 60}`.padStart(2, '0')}s` : `${minutes}m`;
+  return `${seconds}s`;
 }

@@ -2,11 +2,12 @@
 // here share one, and the last to end gives it up.
 
 import { createHash } from 'node:crypto';
-import { readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { stateRoot } from '../daemon/locations.ts';
 import { AssentError } from '../protocol/errors.ts';
 import { awaitedBy } from '../protocol/explain.ts';
+import type { Output } from '../protocol/operations/index.ts';
 import type { AssentClient } from '../sdk/client.ts';
 import { withAttachLock } from './attach-lock.ts';
 import type { Target } from './connect.ts';
@@ -20,6 +21,8 @@ export class Seat {
   /** Holds the client id, and a file named after each process that uses it. */
   readonly #folder: string;
   readonly #idFile: string;
+  /** There once the client has sent a prompt. */
+  readonly #promptedFile: string;
 
   constructor(
     private readonly api: AssentClient,
@@ -29,6 +32,7 @@ export class Seat {
     const key = createHash('sha256').update(`${token} ${sessionId}`).digest('hex').slice(0, 32);
     this.#folder = join(stateRoot(), 'clients', key);
     this.#idFile = join(this.#folder, 'id');
+    this.#promptedFile = join(this.#folder, 'prompted');
   }
 
   /** The call options that identify it. */
@@ -62,6 +66,13 @@ export class Seat {
     });
   }
 
+  /** The key makes the daemon run the prompt once, however often it arrives. */
+  prompt(text: string, idempotencyKey: string): Promise<Output<'prompt'>> {
+    writePrivately(this.#promptedFile, '');
+    const input = { sessionId: this.sessionId, prompt: [{ type: 'text', text }] };
+    return this.api.prompt(input, { ...this.as, idempotencyKey });
+  }
+
   /** Never fails: the command's own result matters more, and the daemon drops an idle client by itself. */
   async leave(): Promise<void> {
     await withAttachLock(async () => {
@@ -84,12 +95,15 @@ export class Seat {
   /** A new client could not vote in its place on what is waiting, or on what its running prompt will ask. */
   async #isNeeded(signal: AbortSignal): Promise<boolean> {
     const { api, sessionId, publicClientId = '' } = this;
-    const [{ pending }, { policy }, { hasActivePrompt }] = await Promise.all([
+    const [{ pending }, { policy }, { hasActivePrompt }, { voters }] = await Promise.all([
       api.listPending({}, { signal }),
       api.capabilities({}, { signal }),
       api.sessionStatus({ sessionId }, { signal }),
+      api.whoAmI({}, { signal }),
     ]);
     const isAwaited = pending.some((request) => request.restricted && awaitedBy(request).includes(publicClientId));
-    return isAwaited || (policy.permission === 'designated' && hasActivePrompt);
+    // Any rule of a guarded daemon may be `designated`. With people, the prompter is a person and needs no client.
+    const mayBeDesignated = policy.guarded && voters === 'clients' && existsSync(this.#promptedFile);
+    return isAwaited || (mayBeDesignated && hasActivePrompt);
   }
 }

@@ -1,9 +1,13 @@
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { LOGS, type LogFormat } from '../daemon/log.ts';
 import type { ServeOptions } from '../daemon/options.ts';
 import { type Daemon, serve } from '../daemon/serve.ts';
 import { messageOf } from '../protocol/errors.ts';
 import { visible } from '../protocol/visible.ts';
 import { printNextSteps } from './next-steps.ts';
+import { duration } from './output.ts';
 import { runService } from './service.ts';
 
 function describePolicy({ policy }: Daemon): string {
@@ -15,7 +19,7 @@ function describePolicy({ policy }: Daemon): string {
     !selfApproval && 'no self-approval',
     veto && 'veto',
     rules.length > 0 && `${rules.length} ${rules.length === 1 ? 'rule' : 'rules'}`,
-    timeoutMs > 0 ? `requests wait ${timeoutMs / 1000} s` : 'requests wait for ever',
+    timeoutMs > 0 ? `requests wait ${duration(timeoutMs)}` : 'requests wait for ever',
   ]
     .filter(Boolean)
     .join(', ');
@@ -38,13 +42,29 @@ export function startUpLines(daemon: Daemon): string[] {
   ];
 }
 
+/** Someone who comes from `qwen serve` would otherwise take the policy in Qwen Code's settings to be in force. */
+async function unreadQwenPolicy({ agent, policy, workspace }: Daemon): Promise<string | undefined> {
+  if (agent.preset?.name !== 'qwen' || policy.permissionStrategy !== 'first-responder') return undefined;
+  for (const folder of [workspace, homedir()]) {
+    const file = join(folder, '.qwen', 'settings.json');
+    if (!(await readFile(file, 'utf8').catch(() => '')).includes('"permissionStrategy"')) continue;
+    const fix = folder === workspace ? 'a copy outside the workspace' : 'that file';
+    return `The policy in ${file} is not in force. To use it, give --settings ${fix}.`;
+  }
+  return undefined;
+}
+
 export async function runDaemon({ logFormat, ...options }: ServeOptions & { logFormat: LogFormat }): Promise<void> {
   const log = LOGS[logFormat];
   const daemon = await runService('serve', logFormat, () => serve({ ...options, log }));
   const { url, workspace, stateDir, settingsFile } = daemon;
+  const warning = options.settings === undefined && (await unreadQwenPolicy(daemon));
+  if (warning) log('warn', warning);
   if (logFormat === 'json') {
     return log('info', 'Listening.', { url, workspace, stateDir, settingsFile, policy: describePolicy(daemon) });
   }
   console.log(startUpLines(daemon).join('\n'));
-  await printNextSteps(daemon).catch((error: unknown) => log('warn', `No link could be made. ${messageOf(error)}`));
+  await printNextSteps({ ...daemon, publicUrl: options.publicUrl }).catch((error: unknown) =>
+    log('warn', `No link could be made. ${messageOf(error)}`),
+  );
 }

@@ -1,6 +1,7 @@
 // A request's terms and tally in words, not yet made safe to display.
 
-import { awaitedBy } from '../protocol/explain.ts';
+import type { Decision } from '../protocol/events.ts';
+import { awaitedBy, describeOutcome } from '../protocol/explain.ts';
 import type { PendingRequest, PermissionOption } from '../protocol/permissions.ts';
 import { duration } from './output.ts';
 
@@ -17,7 +18,7 @@ export function termsOf(request: PendingRequest, me?: string): string[] {
   const terms = [
     isVote ? `consensus, ${quorum} of ${request.electorate.length}` : policy,
     isVote && veto && 'one rejection decides',
-    rule && `rule: ${rule}`,
+    rule,
     prompter && `prompted by ${who(prompter)}`,
   ];
   const tallies = options.flatMap((option) => {
@@ -32,4 +33,10 @@ export function termsOf(request: PendingRequest, me?: string): string[] {
     ...tallies,
     ...(awaited.length > 0 ? [`Awaiting ${awaited.join(', ')}`] : []),
   ];
+}
+
+/** While each client is a voter, this device's id means nothing to its user. */
+export function outcomeOf(decision: Decision, publicClientId: string | undefined): string {
+  const outcome = describeOutcome(decision);
+  return publicClientId ? outcome.replaceAll(publicClientId, 'you') : outcome;
 }

@@ -55,6 +55,24 @@ test('prompting, a tally, a changed vote, and who decided', async () => {
   expect((await daemon.api().sessionStatus({ sessionId: ana.sessionId })).clientCount).toBe(1);
 });
 
+test('a comment goes with a vote, a half-typed prompt does not, and the voter is “you”', async () => {
+  const daemon = await startDaemon();
+  const { shows, press, type } = await openTerminal(daemon);
+  type('[{"ask":"make"},{"ask":"git push"}]');
+  press('Enter');
+  await shows('$ make');
+  type('// not on Friday');
+  await shows(/▸ \^Y[\s\S]*not on Friday/);
+  press('C-n');
+  await shows(/Rejected by you[\s\S]*\$ git push/);
+  type('and then');
+  await shows(/▸ \^Y[\s\S]*› and then/);
+  press('C-y');
+  await shows(/Allowed by you[\s\S]*› and then/);
+  const { entries } = await daemon.api().listAudit({ type: 'vote' });
+  expect(entries.map(({ comment }) => comment)).toEqual(['not on Friday', undefined]);
+});
+
 test('typing and pasting approve nothing', async () => {
   const daemon = await startDaemon();
   const member = await Member.attach(daemon.api());

@@ -21,6 +21,7 @@ test('filters combine, and a person is found in the decisions that they voted in
   expect(await types('--session', sessionId.slice(0, 8), '--since', '2h', '--node', 'any')).toEqual(whole);
   expect(await types('--request', requestId, '--limit', '2')).toEqual(whole.slice(2));
   expect(await types('--person', 'bo', '--outcome', 'allowed', '--session', sessionId)).toEqual(whole.slice(2));
+  expect(await types('--request', requestId.slice(0, 8))).toEqual(whole);
   expect(await types('--until', '2h')).toEqual([]);
   expect(await daemon.cli(['audit', '--person', 'zed'])).toEqual({
     code: 0,

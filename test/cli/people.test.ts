@@ -12,7 +12,7 @@ test('a link pairs one terminal, which then needs no flags until its device is r
   const daemon = await startDaemon();
   const { stdout } = await daemon.cli(['invite', 'ana', '--role', 'approver']);
   const link = /^http.*#pair=.*$/m.exec(stdout)?.[0] ?? '';
-  expect(stdout).toContain(qrCode(link));
+  expect(stdout).not.toContain(qrCode(link));
 
   const laptop = scratchHome();
   expect((await runCli(laptop, ['login', link, '--device', 'laptop'])).stdout).toContain('as ana (approver)');
@@ -28,6 +28,12 @@ test('a link pairs one terminal, which then needs no flags until its device is r
 
   expect((await daemon.cli(['revoke', 'ana'])).code).toBe(0);
   expect(await runCli(phone, ['audit'])).toMatchObject(failure('unauthorized'));
+});
+
+test('a link that a phone can follow comes with its QR code', async () => {
+  const daemon = await startDaemon({ flags: ['--public-url', 'https://assent.example'] });
+  const { stdout } = await daemon.cli(['invite', 'owner']);
+  expect(stdout).toContain(qrCode(/^https.*#pair=.*$/m.exec(stdout)?.[0] ?? ''));
 });
 
 test('the owner can add a device, by a link that expires when asked', async () => {

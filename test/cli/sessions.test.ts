@@ -86,17 +86,20 @@ test('a device is one voter however many commands it runs, and none once they ha
   expect(await clientCount(daemon)).toBe(1);
 });
 
-test('under designated, the device that sent a prompt can decide after the command has ended', async () => {
-  const daemon = await startDaemon({ policy: { permissionStrategy: 'designated' } });
-  await daemon.cli(['prompt', '--no-wait', '[{"ask":"git push"}]']);
-  const { requestId } = await nextRequest(daemon);
-  const elsewhere = await runCli(scratchHome(), ['approve', requestId], {
-    ASSENT_URL: daemon.url,
-    ASSENT_TOKEN: daemon.token,
-  });
-  expect(elsewhere).toMatchObject({ code: 4, stderr: expect.stringContaining('who sent the prompt') });
-  expect((await daemon.cli(['approve', requestId])).code).toBe(0);
-});
+test.each([{ permissionStrategy: 'designated' }, { rules: [{ command: 'git push *', then: 'designated' }] }])(
+  'under %j, the device that sent a prompt can decide after the command has ended',
+  async (policy) => {
+    const daemon = await startDaemon({ policy });
+    await daemon.cli(['prompt', '--no-wait', '[{"sleep":500},{"ask":"git push"}]']);
+    const { requestId } = await nextRequest(daemon);
+    const elsewhere = await runCli(scratchHome(), ['approve', requestId], {
+      ASSENT_URL: daemon.url,
+      ASSENT_TOKEN: daemon.token,
+    });
+    expect(elsewhere).toMatchObject({ code: 4, stderr: expect.stringContaining('who sent the prompt') });
+    expect((await daemon.cli(['approve', requestId])).code).toBe(0);
+  },
+);
 
 test('a disguised command is shown for what it is, and is exact in JSON', async () => {
   const ask = `ls \u202e\u200b\x1b[2K\x9b${' '.repeat(5000)}; touch tail`;

@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
@@ -74,6 +74,24 @@ test.each([
   daemon.writeSettings(withExamples);
   const { policy } = await daemon.api().reloadSettings();
   expect(policy.rules.length).toBeGreaterThan(settings.policy.rules.length);
+});
+
+test('init makes two named people agree on a push, in the place of an untouched starter only', async () => {
+  const daemon = await startDaemon();
+  rmSync(join(daemon.home, '.config/assent/settings.json'));
+  const pushes = ['init', '--team', 'ana', 'bo', '--only', 'git push *'];
+  expect((await daemon.cli(['init', '--team', 'ana'])).code).toBe(2);
+  expect((await daemon.cli(['init', '--team', 'ana', 'b o'])).stderr).toContain('approvers');
+  expect((await daemon.cli(['init'])).code).toBe(0);
+  expect((await daemon.cli(pushes)).stdout).toContain('assent invite bo --role approver');
+  for (const again of [['init'], ['init', '--team']])
+    expect((await daemon.cli(again)).stderr).toContain('already exists');
+  expect((await daemon.cli(['rules', 'test', 'git push'])).stdout).toMatch(/^ask: consensus of 2 among ana, bo/);
+  expect((await daemon.cli(['rules', 'test', 'make'])).stdout).toMatch(/^ask: first-responder/);
+
+  for (const name of ['ana', 'bo']) await daemon.addPerson(name);
+  expect((await daemon.cli(['reload'])).code).toBe(0);
+  expect((await daemon.api().capabilities()).policy.guarded).toBe(true);
 });
 
 test('init never overwrites', async () => {

@@ -1,8 +1,9 @@
 import { exec } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createClient } from '../../src/sdk/index.ts';
-import { startDaemon } from '../support/daemon.ts';
+import { scratchHome, startDaemon } from '../support/daemon.ts';
 import { CLI, SCRIPTED_AGENT } from '../support/paths.ts';
 import { runUntil, startDemo } from './demo.ts';
 
@@ -17,10 +18,30 @@ test('the start-up lines hold no link when they may go to a log', async () => {
 test.runIf(process.platform === 'linux')('on a terminal they pair the owner, which invites nobody', async () => {
   const serve = `exec '${process.execPath}' '${CLI}' serve --port 0 -- '${process.execPath}' '${SCRIPTED_AGENT}'`;
   const { output } = await runUntil('assent watch', ['script', '-qc', serve, '/dev/null']);
-  expect(output).toMatch(/[█▀▄]{5}/);
-  const [, url, code] = /(http\S+)\/#pair=(\S+)/.exec(output) ?? [];
+  expect(output).toContain('--public-url');
+  const [, url, code] = /(http\S+)\/#pair=([\w-]+)/.exec(output) ?? [];
   const { token } = await createClient({ url, token: code }).pair();
   expect(await createClient({ url, token }).whoAmI()).toMatchObject({ role: 'owner', voters: 'clients' });
+});
+
+test.runIf(process.platform === 'linux')('an owner who has paired is given no further link', async () => {
+  const daemon = await startDaemon();
+  await createClient({ url: daemon.url, token: (await daemon.api().invite({ name: 'owner' })).code }).pair();
+  await daemon.stop();
+  const flags = `--port 0 --workspace '${daemon.workspace}' --state-dir '${daemon.stateDir}'`;
+  const serve = `exec '${process.execPath}' '${CLI}' serve ${flags} -- '${process.execPath}' '${SCRIPTED_AGENT}'`;
+  const { output } = await runUntil('assent watch', ['script', '-qc', serve, '/dev/null']);
+  expect(output).toContain('Open the console at http');
+  expect(output).not.toContain('#pair=');
+});
+
+test('a policy in Qwen Code’s settings is not passed over in silence', async () => {
+  const home = scratchHome();
+  mkdirSync(join(home, '.qwen'));
+  writeFileSync(join(home, '.qwen/settings.json'), '{"policy":{"permissionStrategy":"consensus"}}');
+  writeFileSync(join(home, 'qwen'), `#!/bin/sh\nexec '${process.execPath}' '${SCRIPTED_AGENT}'`, { mode: 0o755 });
+  const daemon = await startDaemon({ home, flags: ['--require-auth'], agent: [join(home, 'qwen'), '--acp'] });
+  await expect.poll(() => daemon.output).toContain('.qwen/settings.json is not in force');
 });
 
 test('the commands that the demo prints reach a quorum, and its folder goes when it ends', async () => {

@@ -7,6 +7,7 @@ import { type AuditFilter, auditFilterSchema, daemonOperations } from '../../pro
 import { parseInput } from '../../protocol/operations/define.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { connect } from '../connect.ts';
+import { expand, shortId } from '../lookup.ts';
 import { remark } from '../output.ts';
 import { localStore, readStore } from './audit-sources.ts';
 import { TEXT_FORMAT } from './audit-view.ts';
@@ -52,11 +53,24 @@ async function findNewest(
   }
 }
 
+/** Other commands show only the start of a request's id, and the trail is indexed by the whole. */
+async function wholeRequestId(list: ListAudit, node: string | undefined, id: string): Promise<string> {
+  if (id !== shortId(id)) return id;
+  const known = new Set<string>();
+  for (const type of ['request', 'decision'] as const) {
+    for await (const { entries } of pagesOf(list, { node, type })) {
+      for (const { requestId } of entries) if (requestId?.startsWith(id)) known.add(requestId);
+    }
+  }
+  return expand(id, [...known]) ?? id;
+}
+
 export async function showAudit(options: AuditOptions): Promise<void> {
   const filter = parseInput(auditFilterSchema, { ...options, sessionId: options.session, requestId: options.request });
   const format = FORMATS[options.format];
   const limit = options.limit ?? (format === TEXT_FORMAT ? DEFAULT_TEXT_LIMIT : 0);
   const list = await findTrail(options, filter.node);
+  filter.requestId &&= await wholeRequestId(list, filter.node, filter.requestId);
   const { cursor, last, none } = limit > 0 ? await findNewest(list, filter, limit) : {};
   if (none && format === TEXT_FORMAT) return remark('No entries match.');
 

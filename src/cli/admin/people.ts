@@ -3,12 +3,11 @@ import { AssentError } from '../../protocol/errors.ts';
 import { MAX_INVITATION_MS } from '../../protocol/limits.ts';
 import type { PersonSummary } from '../../protocol/operations/people.ts';
 import type { INVITABLE_ROLES } from '../../protocol/roles.ts';
-import { isLoopback } from '../../rest/gate.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { connect, saveLogin } from '../connect.ts';
 import { type Cell, duration, print, printJson, printTable, remark } from '../output.ts';
-import { qrCode } from './qr.ts';
+import { linkLines } from './qr.ts';
 import { localTime } from './time.ts';
 
 interface InviteOptions extends TargetOptions {
@@ -34,15 +33,10 @@ export async function invite(name: string, options: InviteOptions): Promise<void
   const invitation = await connect(options).invite({ name, role: options.role, expiresInMs: options.expires });
   if (options.json) return printJson(invitation);
   const { role, link, expiresAt } = invitation;
-  print(options.role ? `Invited ${name} as ${role}.` : `A new device for ${name} (${role}).`, 'bold');
-  process.stdout.write(`\n${qrCode(link)}\n\n`);
-  print(link, 'cyan');
-  print();
+  print(options.role ? `Invited ${name} as ${role}.` : `A link for another device of ${name}.`, 'bold');
+  process.stdout.write(`${linkLines(link).join('\n')}\n`);
   print(`Open it in a browser, or run \`assent login\` with it. It works once, until ${localTime(expiresAt)}.`);
   print(`Whoever uses it becomes ${name}, so send it privately.`);
-  if (isLoopback(new URL(link).hostname)) {
-    remark('This link works only on the daemon’s machine. For other devices, start the daemon with --public-url.');
-  }
 }
 
 /** The error never repeats the link, which holds a secret. */

@@ -12,7 +12,22 @@ const LOOKING_AROUND = `      // Allowed without asking, exactly as written. A f
       // { "command": "npm test *", "then": "allow" },
       // { "kind": "read", "then": "allow" },`;
 
-export const SOLO_POLICY = `    // The first answer decides, from any of your devices. Add your phone with: assent invite owner
+const list = (names: readonly string[]): string => `[${names.map((name) => JSON.stringify(name)).join(', ')}]`;
+
+function twoMustAgreeOn(commands: readonly string[], approvers: readonly string[]): string {
+  if (commands.length === 0) return '';
+  const among = approvers.length > 0 ? `, "approvers": ${list(approvers)}` : '';
+  const rules = commands.map(
+    (command) => `      { "command": ${JSON.stringify(command)}, "then": "consensus", "quorum": 2${among} },`,
+  );
+  return ['      // Two people must agree.', ...rules, '', ''].join('\n');
+}
+
+/** The first answer decides, on all but `commands`. */
+export const firstAnswerPolicy = (
+  commands: readonly string[] = [],
+  approvers: readonly string[] = [],
+): string => `    // The first answer decides, from any of your devices. Add your phone with: assent invite owner
     "permissionStrategy": "first-responder",
 
     // A request waits 12 hours for you, and is then cancelled. 0 waits for ever.
@@ -20,13 +35,15 @@ export const SOLO_POLICY = `    // The first answer decides, from any of your de
 
     // What no rule covers is asked. Try them with: assent rules test 'git status'
     "rules": [
-${LOOKING_AROUND}
+${twoMustAgreeOn(commands, approvers)}${LOOKING_AROUND}
       // { "kind": "edit", "path": "src/**", "then": "allow" },
       // { "command": "git push *", "then": "local-only" },
       // { "command": "rm -rf *", "then": "deny" },
     ]`;
 
-export const TEAM_POLICY = `    // Two people must agree. Invite them first, with: assent invite NAME --role approver
+export const teamPolicy = (
+  approvers: readonly string[],
+): string => `    // Two people must agree. Invite them first, with: assent invite NAME --role approver
     // Until somebody is invited, each of the owner's clients counts as a voter.
     "permissionStrategy": "consensus",
     "consensusQuorum": 2,
@@ -38,7 +55,7 @@ export const TEAM_POLICY = `    // Two people must agree. Invite them first, wit
     "selfApproval": true,
 
     // To let only some people vote, name them.
-    // "approvers": ["ana", "bo", "cy"],
+    ${approvers.length > 0 ? `"approvers": ${list(approvers)}` : '// "approvers": ["ana", "bo", "cy"]'},
 
     // A request waits an hour for its votes, and is then cancelled. 0 waits for ever.
     "timeoutMs": 3600000,

@@ -25,7 +25,7 @@ export function addAuditCommands(program: Command): void {
     .description('Read, export or verify the audit trail.')
     .option('--person <name>', 'what they did, and the decisions that they voted in')
     .option('--session <id>', 'a session, by its whole id or the 8 characters shown')
-    .option('--request <id>', 'one request, by its whole id')
+    .option('--request <id>', 'a request, by its whole id or the 8 characters shown')
     .option('--type <type>', 'such as request, vote, decision, refusal or shell')
     .option('--outcome <outcome>', 'allowed, rejected, cancelled, refused or unasked')
     .option('--since <time>', 'a time ago such as 2h, or a date such as 2030-01-31T09:00', instantArgument)

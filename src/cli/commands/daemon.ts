@@ -42,6 +42,9 @@ export function addDaemonCommands(program: Command): void {
     .optionsGroup('Access:')
     .option('--token <token>', 'the owner token (default: $ASSENT_TOKEN, $QWEN_SERVER_TOKEN, or a generated one)')
     .option('--no-auth', 'need no credential; on loopback only')
+    .addOption(
+      new Option('--require-auth', 'as in qwen serve, and the default here; /health stays open').conflicts('auth'),
+    )
     .option('--enable-session-shell', 'let the owner run commands directly, without a vote')
     .optionsGroup('Fleet:')
     .option('--node <name>', 'join a fleet under this name')

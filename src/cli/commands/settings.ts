@@ -3,6 +3,12 @@ import { repeatable, withTarget } from '../arguments.ts';
 
 const SETTINGS_FLAG = ['--settings <file>', 'the settings file (default: ~/.config/assent/settings.json)'] as const;
 
+const INIT_EXAMPLES = `
+Examples:
+  assent init                                    one person, on any of their devices
+  assent init --team                             any two people, for everything
+  assent init --team ana bo --only 'git push *'  these two, for a push`;
+
 const TEST_EXAMPLES = `
 Examples:
   assent rules test 'npm test && git push'
@@ -11,9 +17,11 @@ Examples:
 export function addSettingsCommands(program: Command): void {
   program
     .command('init')
-    .description('Write commented starter settings. An existing file is never replaced.')
-    .option('--team', 'for a team in which two people must agree, rather than for one person')
+    .description('Write commented starter settings. Settings that you have edited are never replaced.')
+    .option('--team [names...]', 'two people must agree: two of those named, or any two who may vote')
+    .option('--only <command>', 'they must agree on this, and one answer decides the rest; repeatable', repeatable)
     .option(...SETTINGS_FLAG)
+    .addHelpText('after', INIT_EXAMPLES)
     .action(async (options) => (await import('../admin/settings.ts')).init(options));
 
   withTarget(program.command('reload'))

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject } from '../../protocol/acp.ts';
 import { AssentError } from '../../protocol/errors.ts';
 import type { DaemonEvent } from '../../protocol/events.ts';
-import { describeOutcome } from '../../protocol/explain.ts';
 import type { Output } from '../../protocol/operations/index.ts';
 import { headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed, visible } from '../../protocol/visible.ts';
@@ -15,6 +14,7 @@ import { findTarget } from '../connect.ts';
 import { chooseSession, shortId } from '../lookup.ts';
 import { EXIT, exitCodeOf, print, printJson, remark } from '../output.ts';
 import { Seat } from '../seat.ts';
+import { outcomeOf } from '../terms.ts';
 
 export interface PromptOptions extends TargetOptions {
   json?: boolean;
@@ -37,12 +37,10 @@ async function textFrom(words: string[]): Promise<string> {
   return text;
 }
 
-/** The key makes the daemon run the prompt once, however often it arrives. */
-async function submit(api: AssentClient, seat: Seat, text: string, idempotencyKey: string): Promise<Output<'prompt'>> {
-  const input = { sessionId: seat.sessionId, prompt: [{ type: 'text', text }] };
+async function submit(seat: Seat, text: string, idempotencyKey: string): Promise<Output<'prompt'>> {
   for (const giveUpAt = Date.now() + MAX_OUTAGE_MS; ; await sleep(RETRY_MS)) {
     try {
-      return await api.prompt(input, { ...seat.as, idempotencyKey });
+      return await seat.prompt(text, idempotencyKey);
     } catch (error) {
       if (exitCodeOf(error) !== EXIT.unreachable) throw error;
       if (Date.now() < giveUpAt) continue;
@@ -52,10 +50,11 @@ async function submit(api: AssentClient, seat: Seat, text: string, idempotencyKe
   }
 }
 
-function remarkOn({ type, data }: DaemonEvent): void {
+function remarkOn({ type, data }: DaemonEvent, seat: Seat): void {
   if (type === 'permission_request') {
     remark(`Request ${shortId(data.requestId)} is waiting: ${revealed(headlineOf(data.toolCall))}`);
-  } else if (type === 'permission_resolved') remark(`Request ${shortId(data.requestId)}: ${describeOutcome(data)}`);
+  } else if (type === 'permission_resolved')
+    remark(`Request ${shortId(data.requestId)}: ${outcomeOf(data, seat.publicClientId)}`);
   else if (type === 'question_asked')
     remark(`The agent has a question. Answer it in: assent watch ${shortId(data.sessionId)}`);
   else if (type === 'notice') remark(data.message);
@@ -89,7 +88,7 @@ async function followTurn(
     } else if (position !== 'start' && (update?.sessionUpdate === 'tool_call' || type === 'permission_request')) {
       position = 'after a message';
     }
-    remarkOn(event);
+    remarkOn(event, seat);
   }
   if (gone.signal.aborted) throw new AssentError('unreachable', 'The daemon went away before the turn ended.');
   return 'session_closed';
@@ -107,7 +106,7 @@ export async function prompt(words: string[], options: PromptOptions): Promise<v
   let answer = '';
   try {
     await seat.take();
-    const receipt = await submit(api, seat, text, options.idempotencyKey ?? randomUUID());
+    const receipt = await submit(seat, text, options.idempotencyKey ?? randomUUID());
     const { promptId } = receipt;
     if (!options.wait) return options.json ? printJson({ sessionId, promptId }) : print(`Sent to session ${sessionId}`);
     const stopReason = await followTurn(api, seat, receipt, (piece) => {

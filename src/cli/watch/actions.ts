@@ -14,15 +14,14 @@ export class Actions {
   ) {}
 
   async prompt(text: string, idempotencyKey: string): Promise<undefined> {
-    const input = { sessionId: this.seat.sessionId, prompt: [{ type: 'text', text }] };
-    await this.api.prompt(input, { ...this.seat.as, idempotencyKey });
+    await this.seat.prompt(text, idempotencyKey);
   }
 
   async cancel(): Promise<undefined> {
     await this.api.cancelTurn({ sessionId: this.seat.sessionId }, this.seat.as);
   }
 
-  async allow({ waiting, form }: Card, grant = false): Promise<string | undefined> {
+  async allow({ waiting, form }: Card, grant = false, comment?: string): Promise<string | undefined> {
     if (form && !form.isComplete) throw new Error('Type your answer, then press Enter.');
     if (!isRequest(waiting)) return this.#answer(waiting.questionId, { action: 'accept', content: form?.content });
     const option = allowOnce(waiting.options);
@@ -30,12 +29,12 @@ export class Actions {
     return this.#vote(
       waiting,
       option,
-      form ? { answers: form.content as Record<string, string> } : { grant: grant || undefined },
+      form ? { answers: form.content as Record<string, string> } : { grant: grant || undefined, comment },
     );
   }
 
-  refuse({ waiting }: Card): Promise<string | undefined> {
-    if (isRequest(waiting)) return this.#vote(waiting, rejectOnce(waiting.options));
+  refuse({ waiting }: Card, comment?: string): Promise<string | undefined> {
+    if (isRequest(waiting)) return this.#vote(waiting, rejectOnce(waiting.options), { comment });
     return this.#answer(waiting.questionId, { action: 'decline' });
   }
 

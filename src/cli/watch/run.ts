@@ -1,12 +1,12 @@
 import { AssentError } from '../../protocol/errors.ts';
 import type { DaemonEvent } from '../../protocol/events.ts';
-import { describeOutcome } from '../../protocol/explain.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { findTarget } from '../connect.ts';
 import { chooseSession, shortId } from '../lookup.ts';
 import { print } from '../output.ts';
 import { Seat } from '../seat.ts';
+import { outcomeOf } from '../terms.ts';
 import { Actions } from './actions.ts';
 import { Screen } from './screen.ts';
 
@@ -14,9 +14,9 @@ const TICK_MS = 250;
 const RENEW_SEAT_MS = 60_000;
 
 /** The transcript may have scrolled past the request, so its outcome is also told where its card was. */
-function announce(screen: Screen, sessionId: string, { type, data }: DaemonEvent): void {
+function announce(screen: Screen, { sessionId, publicClientId }: Seat, { type, data }: DaemonEvent): void {
   if (type !== 'permission_resolved' || data.sessionId !== sessionId) return;
-  screen.notice = { text: `Request ${shortId(data.requestId)}: ${describeOutcome(data)}`, style: 'dim' };
+  screen.notice = { text: `Request ${shortId(data.requestId)}: ${outcomeOf(data, publicClientId)}`, style: 'dim' };
 }
 
 export async function watch(prefix: string | undefined, options: TargetOptions & { new?: boolean }): Promise<void> {
@@ -76,7 +76,7 @@ export async function watch(prefix: string | undefined, options: TargetOptions &
     for await (const event of api.followPending({}, { signal, onState })) {
       screen.connected = true;
       screen.inbox.apply(event);
-      announce(screen, sessionId, event);
+      announce(screen, seat, event);
       screen.refresh();
     }
   }

@@ -20,6 +20,9 @@ const MAX_NOTICE_ROWS = 2;
 /** Control keys, because no prompt holds one, however its typing is timed. */
 const VOTE_KEYS = ['ctrl+y', 'ctrl+g', 'ctrl+n', 'ctrl+o'];
 
+/** Only a draft that starts like this goes with a vote. Any other is a prompt in the making. */
+const COMMENT_MARK = '//';
+
 /** What `assent watch` shows, and what each key does. */
 export class Screen {
   readonly view = new SessionView();
@@ -28,7 +31,7 @@ export class Screen {
   connected = false;
   notice: Line | undefined;
   readonly terminal = new Terminal({ input: (input) => this.#onInput(input), resize: () => this.refresh() });
-  readonly #transcript = new Transcript(this.view.items);
+  readonly #transcript = new Transcript(this.view.items, () => this.me().publicClientId);
   readonly #draft = new Draft();
   readonly #catch = new SafetyCatch();
   #card: Card | undefined;
@@ -76,7 +79,7 @@ export class Screen {
     const footer = [
       ...(this.notice ? block(this.notice.text, columns, this.notice.style).slice(0, MAX_NOTICE_ROWS) : []),
       ruled(this.#status(), columns, this.connected ? 'dim' : 'red'),
-      ...this.#draft.rows(columns, card?.form && !card.form.isComplete ? 'Your answer' : 'Type a prompt'),
+      ...this.#draft.rows(columns, this.#placeholder()),
       paint(
         'dim',
         oneRow(
@@ -94,6 +97,12 @@ export class Screen {
     const transcript = this.#transcript.rows(columns, Math.max(0, height - cardRows.length));
     this.terminal.draw([...transcript, ...cardRows, ...footer].slice(-rows));
     this.#catch.show(shown && this.connected ? card?.id : undefined, performance.now());
+  }
+
+  #placeholder(): string {
+    const card = this.#card;
+    if (card?.form) return card.form.isComplete ? 'Type a prompt' : 'Your answer';
+    return card ? `Type a prompt, or ${COMMENT_MARK} and a comment for your vote` : 'Type a prompt';
   }
 
   #status(): string {
@@ -143,10 +152,13 @@ export class Screen {
     if (obstacle) throw new Error(obstacle);
     if (!counts)
       throw new Error('Not counted: it came too soon after typing or a new request. Read, then press again.');
-    if (key === 'ctrl+n') return this.actions.refuse(card);
-    if (key !== 'ctrl+o') return this.actions.allow(card, key === 'ctrl+g');
-    const result = await this.actions.choose(card, this.#draft.text.trim());
-    this.#draft.clear();
+    const typed = this.#draft.text.trim();
+    const comment = !card.form && typed.startsWith(COMMENT_MARK) ? typed.slice(COMMENT_MARK.length).trim() : '';
+    let result: string | undefined;
+    if (key === 'ctrl+o') result = await this.actions.choose(card, typed);
+    else if (key === 'ctrl+n') result = await this.actions.refuse(card, comment || undefined);
+    else result = await this.actions.allow(card, key === 'ctrl+g', comment || undefined);
+    if (key === 'ctrl+o' || comment) this.#draft.clear();
     return result;
   }
 

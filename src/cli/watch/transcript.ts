@@ -1,8 +1,8 @@
-import { describeOutcome } from '../../protocol/explain.ts';
 import type { Item } from '../../protocol/session-view.ts';
 import { headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
 import { paint, type Style } from '../output.ts';
+import { outcomeOf } from '../terms.ts';
 import { block } from './text.ts';
 
 /** An item is wrapped again each time it grows, so only its end is shown. */
@@ -28,7 +28,7 @@ const startOf = (text: string): string =>
 const markIn = (marks: Record<string, string>, status: unknown): string | undefined =>
   typeof status === 'string' && Object.hasOwn(marks, status) ? marks[status] : undefined;
 
-function render(item: Item, columns: number): string[] {
+function render(item: Item, columns: number, publicClientId: string | undefined): string[] {
   const rows = (text: string, style?: Style, mark?: string): string[] =>
     block(endOf(text).replaceAll('\r\n', '\n').replaceAll('\t', '    ').trimEnd(), columns, style, mark);
   switch (item.kind) {
@@ -42,7 +42,7 @@ function render(item: Item, columns: number): string[] {
       const { call, decision, unasked } = item;
       return [
         ...rows(startOf(revealed(headlineOf(call))), 'bold', markIn(TOOL_MARKS, call.status) ?? '• '),
-        ...(decision ? rows(describeOutcome(decision), EFFECT_STYLES[decision.effect]) : []),
+        ...(decision ? rows(outcomeOf(decision, publicClientId), EFFECT_STYLES[decision.effect]) : []),
         ...(unasked ? rows('Unasked: the agent did this without a request.', 'yellow') : []),
       ];
     }
@@ -74,7 +74,10 @@ export class Transcript {
   #held: readonly Item[] | undefined;
   #rowsBack = 0;
 
-  constructor(private readonly items: readonly Item[]) {}
+  constructor(
+    private readonly items: readonly Item[],
+    private readonly publicClientId: () => string | undefined,
+  ) {}
 
   get isLookingBack(): boolean {
     return this.#rowsBack > 0;
@@ -100,7 +103,7 @@ export class Transcript {
   #rowsOf(item: Item, columns: number): string[] {
     const known = this.#laidOut.get(item);
     if (known?.columns === columns) return known.rows;
-    const rows = [...render(item, columns), ''];
+    const rows = [...render(item, columns, this.publicClientId()), ''];
     this.#laidOut.set(item, { columns, rows });
     return rows;
   }
