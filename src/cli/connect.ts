@@ -17,8 +17,8 @@ import { AssentError } from '../protocol/errors.ts';
 import { type AssentClient, createClient } from '../sdk/client.ts';
 import type { Fetch } from '../sdk/http.ts';
 import type { TargetOptions } from './arguments.ts';
-import { isAlive, readIfThere, writePrivately } from './local.ts';
-import { nodeFetch } from './node-fetch.ts';
+import { isAlive, readIfThere, writePrivately } from './client/files.ts';
+import { nodeFetch } from './client/node-fetch.ts';
 
 interface Location {
   url: string;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { qrCode } from '../../src/cli/admin/qr.ts';
+import { qrCode } from '../../src/cli/display/qr.ts';
 import { MAX_DEVICES_PER_PERSON } from '../../src/protocol/limits.ts';
 import { runCli, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { expand } from '../../src/cli/lookup.ts';
+import { expand } from '../../src/cli/client/lookup.ts';
 import { lossyProxy, recordingServer } from '../sdk/servers.ts';
 import { runCli, scratchHome, startDaemon, type TestDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { evidenceOf } from '../../src/cli/evidence.ts';
+import { evidenceOf } from '../../src/cli/display/evidence.ts';
 import { Form } from '../../src/cli/watch/form.ts';
 import { QUIET_MS, READING_MS, SafetyCatch } from '../../src/cli/watch/safety-catch.ts';
 import { wrap } from '../../src/cli/watch/text.ts';

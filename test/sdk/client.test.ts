@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nodeFetch } from '../../src/cli/node-fetch.ts';
+import { nodeFetch } from '../../src/cli/client/node-fetch.ts';
 import { OPERATIONS } from '../../src/protocol/operations/index.ts';
 import { AssentError, createClient, SessionView } from '../../src/sdk/index.ts';
 import { startDaemon } from '../support/daemon.ts';

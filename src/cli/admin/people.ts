@@ -6,8 +6,8 @@ import type { INVITABLE_ROLES } from '../../protocol/roles.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
 import { connect, saveLogin } from '../connect.ts';
+import { linkLines } from '../display/qr.ts';
 import { type Cell, duration, print, printJson, printTable, remark } from '../output.ts';
-import { linkLines } from './qr.ts';
 import { localTime } from './time.ts';
 
 interface InviteOptions extends TargetOptions {

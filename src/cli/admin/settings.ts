@@ -6,8 +6,8 @@ import { parseSettings } from '../../daemon/settings.ts';
 import { AssentError, messageOf } from '../../protocol/errors.ts';
 import { OWNER } from '../../protocol/roles.ts';
 import type { TargetOptions } from '../arguments.ts';
+import { readIfThere } from '../client/files.ts';
 import { connect } from '../connect.ts';
-import { readIfThere } from '../local.ts';
 import { print, printJson, remark } from '../output.ts';
 import { firstAnswerPolicy, starterSettings, teamPolicy } from './starters.ts';
 

@@ -11,10 +11,14 @@ export function addBackupCommands(program: Command): void {
   withStateDir(program.command('backup'))
     .description('Copy sessions, people and the audit trail to a file, also while the daemon runs.')
     .argument('<file>', 'a file that does not exist yet')
-    .action(async (file: string, options: TargetOptions) => (await import('../backup.ts')).runBackup(file, options));
+    .action(async (file: string, options: TargetOptions) =>
+      (await import('../admin/backup.ts')).runBackup(file, options),
+    );
 
   withStateDir(program.command('restore'))
     .description('Make a backup the store of a state folder that has none.')
     .argument('<file>', 'what `assent backup` wrote')
-    .action(async (file: string, options: TargetOptions) => (await import('../backup.ts')).runRestore(file, options));
+    .action(async (file: string, options: TargetOptions) =>
+      (await import('../admin/backup.ts')).runRestore(file, options),
+    );
 }

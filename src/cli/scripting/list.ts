@@ -3,10 +3,10 @@ import type { PendingRequest } from '../../protocol/permissions.ts';
 import { diffsOf, headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
 import type { TargetOptions } from '../arguments.ts';
+import { allSessions, shortId } from '../client/lookup.ts';
 import { connect } from '../connect.ts';
-import { allSessions, shortId } from '../lookup.ts';
+import { timeLeft } from '../display/terms.ts';
 import { duration, print, printJson, printTable } from '../output.ts';
-import { timeLeft } from '../terms.ts';
 
 export interface ListOptions extends TargetOptions {
   json?: boolean;

@@ -10,11 +10,11 @@ import { revealed, visible } from '../../protocol/visible.ts';
 import type { AssentClient } from '../../sdk/client.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
+import { chooseSession, shortId } from '../client/lookup.ts';
+import { Seat } from '../client/seat.ts';
 import { findTarget } from '../connect.ts';
-import { chooseSession, shortId } from '../lookup.ts';
+import { outcomeOf } from '../display/terms.ts';
 import { EXIT, exitCodeOf, print, printJson, remark } from '../output.ts';
-import { Seat } from '../seat.ts';
-import { outcomeOf } from '../terms.ts';
 
 export interface PromptOptions extends TargetOptions {
   json?: boolean;

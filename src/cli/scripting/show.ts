@@ -1,9 +1,9 @@
 import { AssentError } from '../../protocol/errors.ts';
+import { requestNamed, shortId } from '../client/lookup.ts';
 import { connect } from '../connect.ts';
-import { evidenceOf } from '../evidence.ts';
-import { requestNamed, shortId } from '../lookup.ts';
+import { evidenceOf } from '../display/evidence.ts';
+import { nameOf, termsOf, timeLeft } from '../display/terms.ts';
 import { print, printJson } from '../output.ts';
-import { nameOf, termsOf, timeLeft } from '../terms.ts';
 import type { ListOptions } from './list.ts';
 
 export async function showRequest(prefix: string, options: ListOptions): Promise<void> {

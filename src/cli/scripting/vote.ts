@@ -7,10 +7,10 @@ import { revealed } from '../../protocol/visible.ts';
 import type { AssentClient } from '../../sdk/client.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
+import { requestNamed } from '../client/lookup.ts';
+import { Seat } from '../client/seat.ts';
 import { findTarget } from '../connect.ts';
-import { requestNamed } from '../lookup.ts';
 import { EXIT, print, printJson } from '../output.ts';
-import { Seat } from '../seat.ts';
 
 export interface VoteOptions extends TargetOptions {
   json?: boolean;

@@ -4,7 +4,7 @@ import type { Input } from '../../protocol/operations/index.ts';
 import { allowOnce, rejectOnce } from '../../protocol/options.ts';
 import type { PendingRequest, PermissionOption } from '../../protocol/permissions.ts';
 import type { AssentClient } from '../../sdk/client.ts';
-import type { Seat } from '../seat.ts';
+import type { Seat } from '../client/seat.ts';
 import { type Card, isRequest } from './card.ts';
 
 export class Actions {

@@ -3,10 +3,10 @@ import { allowOnce, rejectOnce } from '../../protocol/options.ts';
 import type { PendingRequest, Question } from '../../protocol/permissions.ts';
 import { mayActAs } from '../../protocol/roles.ts';
 import { revealed } from '../../protocol/visible.ts';
-import { evidenceOf } from '../evidence.ts';
-import { shortId } from '../lookup.ts';
+import { shortId } from '../client/lookup.ts';
+import { evidenceOf } from '../display/evidence.ts';
+import { nameOf, termsOf, timeLeft } from '../display/terms.ts';
 import { paint } from '../output.ts';
-import { nameOf, termsOf, timeLeft } from '../terms.ts';
 import { Form } from './form.ts';
 import { block, oneRow, quoted, ruled } from './text.ts';
 

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, type ToolCall } from '../../protocol/acp.ts';
 import { listOf, wordsIn } from '../../protocol/tool-call.ts';
-import type { Line } from '../evidence.ts';
+import type { Line } from '../display/evidence.ts';
 
 interface Field {
   key: string;

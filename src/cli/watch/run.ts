@@ -2,11 +2,11 @@ import { AssentError } from '../../protocol/errors.ts';
 import type { DaemonEvent } from '../../protocol/events.ts';
 import { createClient } from '../../sdk/client.ts';
 import type { TargetOptions } from '../arguments.ts';
+import { chooseSession, shortId } from '../client/lookup.ts';
+import { Seat } from '../client/seat.ts';
 import { findTarget } from '../connect.ts';
-import { chooseSession, shortId } from '../lookup.ts';
+import { outcomeOf } from '../display/terms.ts';
 import { print } from '../output.ts';
-import { Seat } from '../seat.ts';
-import { outcomeOf } from '../terms.ts';
 import { Actions } from './actions.ts';
 import { Screen } from './screen.ts';
 

@@ -1,5 +1,5 @@
 import { visible } from '../../protocol/visible.ts';
-import type { Line } from '../evidence.ts';
+import type { Line } from '../display/evidence.ts';
 import { paint, type Style } from '../output.ts';
 
 /** Terminals disagree about the width of many characters. Assuming the worst can waste a column, but never hides one. */

@@ -1,8 +1,8 @@
 import type { Item } from '../../protocol/session-view.ts';
 import { headlineOf, wordsIn } from '../../protocol/tool-call.ts';
 import { revealed } from '../../protocol/visible.ts';
+import { outcomeOf } from '../display/terms.ts';
 import { paint, type Style } from '../output.ts';
-import { outcomeOf } from '../terms.ts';
 import { block } from './text.ts';
 
 /** An item is wrapped again each time it grows, so only its end is shown. */

@@ -4,14 +4,14 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { stateRoot } from '../daemon/locations.ts';
-import { AssentError } from '../protocol/errors.ts';
-import { awaitedBy } from '../protocol/explain.ts';
-import type { Output } from '../protocol/operations/index.ts';
-import type { AssentClient } from '../sdk/client.ts';
+import { stateRoot } from '../../daemon/locations.ts';
+import { AssentError } from '../../protocol/errors.ts';
+import { awaitedBy } from '../../protocol/explain.ts';
+import type { Output } from '../../protocol/operations/index.ts';
+import type { AssentClient } from '../../sdk/client.ts';
+import type { Target } from '../connect.ts';
 import { withAttachLock } from './attach-lock.ts';
-import type { Target } from './connect.ts';
-import { isAlive, readIfThere, writePrivately } from './local.ts';
+import { isAlive, readIfThere, writePrivately } from './files.ts';
 
 const LEAVE_TIMEOUT_MS = 3000;
 

@@ -1,10 +1,10 @@
 // All that a tool call shows of what it will do, as lines that are safe to print.
 
-import { isObject, type ToolCall } from '../protocol/acp.ts';
-import { diffLinesOf } from '../protocol/diff.ts';
-import { commandOf, diffsOf, type FileDiff, listOf, notesOf } from '../protocol/tool-call.ts';
-import { disguiseIn, revealed } from '../protocol/visible.ts';
-import type { Style } from './output.ts';
+import { isObject, type ToolCall } from '../../protocol/acp.ts';
+import { diffLinesOf } from '../../protocol/diff.ts';
+import { commandOf, diffsOf, type FileDiff, listOf, notesOf } from '../../protocol/tool-call.ts';
+import { disguiseIn, revealed } from '../../protocol/visible.ts';
+import type { Style } from '../output.ts';
 
 export interface Line {
   text: string;

@@ -1,7 +1,7 @@
-import { AssentError } from '../protocol/errors.ts';
-import type { SessionSummary } from '../protocol/operations/sessions.ts';
-import type { PendingRequest } from '../protocol/permissions.ts';
-import type { AssentClient } from '../sdk/client.ts';
+import { AssentError } from '../../protocol/errors.ts';
+import type { SessionSummary } from '../../protocol/operations/sessions.ts';
+import type { PendingRequest } from '../../protocol/permissions.ts';
+import type { AssentClient } from '../../sdk/client.ts';
 import { withAttachLock } from './attach-lock.ts';
 
 const SHORT_ID_LENGTH = 8;

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import type { Fetch, FetchInit } from '../sdk/http.ts';
+import type { Fetch, FetchInit } from '../../sdk/http.ts';
 
 /** Longer than the daemon's slowest answer (a shell command) and than the gap between a stream's heartbeats. */
 const MAX_SILENCE_MS = 150_000;

@@ -1,9 +1,9 @@
 // A request's terms and tally in words, not yet made safe to display.
 
-import type { Decision } from '../protocol/events.ts';
-import { awaitedBy, describeOutcome } from '../protocol/explain.ts';
-import type { PendingRequest, PermissionOption } from '../protocol/permissions.ts';
-import { duration } from './output.ts';
+import type { Decision } from '../../protocol/events.ts';
+import { awaitedBy, describeOutcome } from '../../protocol/explain.ts';
+import type { PendingRequest, PermissionOption } from '../../protocol/permissions.ts';
+import { duration } from '../output.ts';
 
 export const nameOf = ({ name, optionId }: PermissionOption): string => name ?? optionId;
 

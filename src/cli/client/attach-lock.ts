@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { stateRoot } from '../daemon/locations.ts';
+import { stateRoot } from '../../daemon/locations.ts';
 
 const POLL_MS = 20;
 /** A command that was killed never lets go. */

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { STATE_FILES } from '../daemon/locations.ts';
-import { createStateDir, placesFor } from '../daemon/places.ts';
-import { AssentError, messageOf } from '../protocol/errors.ts';
-import { visible } from '../protocol/visible.ts';
-import { EventBatch, frameOf } from '../sessions/events/batch.ts';
-import { backUp, type Contents, type Renumber, restore } from '../store/backup.ts';
-import { lockExclusively } from '../store/database.ts';
-import type { TargetOptions } from './arguments.ts';
-import { findStateDir } from './connect.ts';
+import { STATE_FILES } from '../../daemon/locations.ts';
+import { createStateDir, placesFor } from '../../daemon/places.ts';
+import { AssentError, messageOf } from '../../protocol/errors.ts';
+import { visible } from '../../protocol/visible.ts';
+import { EventBatch, frameOf } from '../../sessions/events/batch.ts';
+import { backUp, type Contents, type Renumber, restore } from '../../store/backup.ts';
+import { lockExclusively } from '../../store/database.ts';
+import type { TargetOptions } from '../arguments.ts';
+import { findStateDir } from '../connect.ts';
 
 const renumber: Renumber = (frames, offset) => {
   const moved = new EventBatch(frames).events().map((event) => ({ ...event, id: Number(event.id) + offset }));
