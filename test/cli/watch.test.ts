@@ -69,3 +69,10 @@ test('without a terminal, watch says what to use instead', async () => {
     stderr: expect.stringContaining('assent pending'),
   });
 });
+
+test('a question of qwen’s takes several choices where it allows them', () => {
+  const options = [{ label: 'A' }, { label: 'B' }];
+  const form = Form.ofToolCall({ _meta: { qwenQuestions: [{ question: 'Which?', multiSelect: true, options }] } });
+  form.fill('2, 1, my own');
+  expect(form.content).toEqual({ 0: 'B, A, my own' });
+});

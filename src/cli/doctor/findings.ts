@@ -1,7 +1,7 @@
 import { AssentError, messageOf } from '../../protocol/errors.ts';
 
 /** In the order in which they are shown. */
-export const CHECKS = ['folders', 'settings', 'state', 'agent', 'handshake', 'login', 'mode', 'files'] as const;
+const CHECKS = ['folders', 'settings', 'state', 'agent', 'handshake', 'login', 'mode', 'files'] as const;
 export type Check = (typeof CHECKS)[number];
 
 export interface Finding {

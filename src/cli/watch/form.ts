@@ -1,47 +1,39 @@
-import { isObject, type JsonObject, type ToolCall } from '../../protocol/acp.ts';
-import { listOf, wordsIn } from '../../protocol/tool-call.ts';
+import type { JsonObject, ToolCall } from '../../protocol/acp.ts';
+import { wordsIn } from '../../protocol/tool-call.ts';
+import {
+  type Choice,
+  fieldsOfSchema,
+  fieldsOfToolCall,
+  isNumeric,
+  labelled,
+  type QuestionField,
+} from '../../sdk/questions.ts';
 import type { Line } from '../display/evidence.ts';
 
-interface Field {
-  key: string;
-  label: string;
-  type: unknown;
-  required: boolean;
-  choices: { value: unknown; label: string }[];
-}
-
-const YES_OR_NO = [
-  { value: true, label: 'yes' },
-  { value: false, label: 'no' },
+const YES_OR_NO: Choice[] = [
+  { value: true, label: 'yes', description: '' },
+  { value: false, label: 'no', description: '' },
 ];
 
-const labelled = (...parts: unknown[]): string => parts.map(wordsIn).filter(Boolean).join(': ');
+const choicesOf = ({ schema, choices }: QuestionField): Choice[] => (schema?.type === 'boolean' ? YES_OR_NO : choices);
 
-function choicesIn(schema: JsonObject): Field['choices'] {
-  if (schema.type === 'boolean') return YES_OR_NO;
-  if (isObject(schema.items)) return choicesIn(schema.items);
-  const titled = listOf(schema.oneOf ?? schema.anyOf).filter(isObject);
-  return [
-    ...listOf(schema.enum).map((value) => ({ value, label: wordsIn(value) })),
-    ...titled.map((choice) => ({
-      value: choice.const,
-      label: labelled(choice.title ?? choice.const, choice.description),
-    })),
-  ];
-}
-
-function parse({ type, choices }: Field, text: string): unknown {
+function parse(field: QuestionField, text: string): unknown {
+  const [{ schema, multiple }, choices] = [field, choicesOf(field)];
   const choose = (word: string): unknown => {
     const named = choices.find(({ value, label }) => [wordsIn(value), label].includes(word));
     const choice = choices[Number(word) - 1] ?? named;
-    if (choice || type === 'free') return choice ? choice.value : word;
+    if (choice) return choice.value;
+    if (!schema || choices.length === 0) return word;
     throw new Error(`Type a number from 1 to ${choices.length}.`);
   };
-  if (type === 'array') return text.split(',').map((word) => (choices.length > 0 ? choose(word.trim()) : word.trim()));
-  if (choices.length > 0) return choose(text);
-  if (type !== 'number' && type !== 'integer') return text;
-  if ((type === 'integer' ? Number.isInteger : Number.isFinite)(Number(text))) return Number(text);
-  throw new Error(type === 'integer' ? 'Type a whole number.' : 'Type a number.');
+  if (multiple) {
+    const chosen = text.split(',').map((word) => choose(word.trim()));
+    return schema ? chosen : chosen.join(', ');
+  }
+  if (choices.length > 0 || !isNumeric(field)) return choose(text);
+  const isWhole = schema?.type === 'integer';
+  if ((isWhole ? Number.isInteger : Number.isFinite)(Number(text))) return Number(text);
+  throw new Error(isWhole ? 'Type a whole number.' : 'Type a number.');
 }
 
 /** An agent's question, asked one field at a time. */
@@ -51,30 +43,15 @@ export class Form {
 
   private constructor(
     private readonly heading: string[],
-    private readonly fields: Field[],
+    private readonly fields: QuestionField[],
   ) {}
 
   static ofElicitation({ message, url, requestedSchema }: JsonObject): Form {
-    const { properties, required } = isObject(requestedSchema) ? requestedSchema : ({} as JsonObject);
-    const fields = Object.entries(isObject(properties) ? properties : {}).map(([key, value]): Field => {
-      const schema = isObject(value) ? value : {};
-      const label = labelled(schema.title ?? key, schema.description);
-      return { key, label, type: schema.type, required: listOf(required).includes(key), choices: choicesIn(schema) };
-    });
-    return new Form([message, url].map(wordsIn).filter(Boolean), fields);
+    return new Form([message, url].map(wordsIn).filter(Boolean), fieldsOfSchema(requestedSchema));
   }
 
-  /** qwen asks in the form of a permission request, and takes the answers by position. */
-  static ofToolCall({ _meta }: ToolCall): Form {
-    const fields = listOf(_meta?.qwenQuestions)
-      .filter(isObject)
-      .map(({ question, options }, index): Field => {
-        const choices = listOf(options)
-          .filter(isObject)
-          .map(({ label, description }) => ({ value: wordsIn(label), label: labelled(label, description) }));
-        return { key: `${index}`, label: wordsIn(question), type: 'free', required: true, choices };
-      });
-    return new Form([], fields);
+  static ofToolCall(call: ToolCall): Form {
+    return new Form([], fieldsOfToolCall(call));
   }
 
   get isComplete(): boolean {
@@ -101,9 +78,11 @@ export class Form {
     const hints = [
       this.fields.length > 1 && `${this.#position + 1} of ${this.fields.length}`,
       !field.required && 'optional',
-      field.type === 'array' && 'several, with commas',
+      field.multiple && 'several, with commas',
     ].filter(Boolean);
-    const choices = field.choices.map(({ label }, index) => ({ text: `  ${index + 1}. ${label}` }));
+    const choices = choicesOf(field).map(({ label, description }, index) => ({
+      text: `  ${index + 1}. ${labelled(label, description)}`,
+    }));
     return [...lines, { text: field.label + (hints.length > 0 ? ` (${hints.join('; ')})` : '') }, ...choices];
   }
 }

@@ -49,7 +49,7 @@ type Placed<Props> = Props & { sessionName?: string | undefined };
 export const SessionLink = ({ sessionId, sessionName }: Placed<{ sessionId: string }>): VNode | null =>
   sessionName ? <a href={`#/sessions/${encodeURIComponent(sessionId)}`}>{sessionName}</a> : null;
 
-export function RequestCard({
+function RequestCard({
   request,
   settled,
   sessionName,
@@ -80,7 +80,7 @@ export function RequestCard({
   );
 }
 
-export function QuestionCard({ question, sessionName }: Placed<{ question: Question }>): VNode {
+function QuestionCard({ question, sessionName }: Placed<{ question: Question }>): VNode {
   const account = useAccount();
   const { busy, error, run } = useAction();
   const { questionId, sessionId, deadline } = question;

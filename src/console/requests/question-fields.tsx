@@ -1,41 +1,25 @@
-// The two forms in which agents ask: an ACP elicitation's schema, and qwen's list inside a permission request.
-
 import type { VNode } from 'preact';
-import { isObject, type JsonObject, type ToolCall } from '../../protocol/acp.ts';
+import type { JsonObject, ToolCall } from '../../protocol/acp.ts';
 import { listOf } from '../../protocol/tool-call.ts';
+import { fieldsOfSchema, fieldsOfToolCall, isNumeric, type QuestionField } from '../../sdk/questions.ts';
 import { Field } from '../ui/parts.tsx';
 import { asText, line } from '../ui/text.tsx';
 
-interface Choice {
-  value: string;
-  label: unknown;
-  description?: unknown;
-}
-
-interface ChoicesProps {
-  name: string;
-  legend: string;
-  choices: Choice[];
-  multiple: boolean;
-  required?: boolean;
-  preset?: readonly unknown[];
-}
-
-function Choices({ name, legend, choices, multiple, required, preset = [] }: ChoicesProps): VNode {
+function Choices({ field: { key, label, choices, multiple, required, schema } }: { field: QuestionField }): VNode {
   return (
     <fieldset class="stack">
-      <legend>{legend}</legend>
-      {choices.map(({ value, label, description }) => (
-        <label key={value} class="check">
+      <legend>{line(label)}</legend>
+      {choices.map((choice) => (
+        <label key={asText(choice.value)} class="check">
           <input
             type={multiple ? 'checkbox' : 'radio'}
-            name={name}
-            value={value}
-            required={required && !multiple}
-            defaultChecked={preset.includes(value)}
+            name={key}
+            value={asText(choice.value)}
+            required={required && !multiple && schema !== undefined}
+            defaultChecked={listOf(schema?.default).includes(choice.value)}
           />
           <span>
-            {line(label)} <span class="muted">{line(description ?? '')}</span>
+            {line(choice.label)} <span class="muted">{line(choice.description)}</span>
           </span>
         </label>
       ))}
@@ -44,95 +28,60 @@ function Choices({ name, legend, choices, multiple, required, preset = [] }: Cho
 }
 
 export function InlineQuestions({ call }: { call: ToolCall }): VNode {
-  const fields = listOf(call._meta?.qwenQuestions).map((question, index) => {
-    if (!isObject(question)) return null;
-    const choices = listOf(question.options)
-      .filter(isObject)
-      .map(({ label, description }) => ({ value: asText(label), label, description }));
-    return (
-      <div key={index} class="stack">
-        <Choices
-          name={`${index}`}
-          legend={line(question.question)}
-          choices={choices}
-          multiple={question.multiSelect === true}
-        />
-        <Field label="In your own words">
-          <input name={`${index}`} />
-        </Field>
-      </div>
-    );
-  });
+  const fields = fieldsOfToolCall(call).map((field) => (
+    <div key={field.key} class="stack">
+      <Choices field={field} />
+      <Field label="In your own words">
+        <input name={field.key} />
+      </Field>
+    </div>
+  ));
   return <>{fields}</>;
 }
 
-/** qwen reads each answer under the index of its question. */
 export function answersIn(fields: FormData): Record<string, string> {
   const answers = [...fields.keys()].map((name) => [name, fields.getAll(name).filter(Boolean).join(', ')]);
   return Object.fromEntries(answers.filter(([, answer]) => answer));
 }
 
-function propertiesOf(schema: unknown): [string, JsonObject][] {
-  const properties = isObject(schema) && isObject(schema.properties) ? schema.properties : {};
-  return Object.entries(properties).filter((entry): entry is [string, JsonObject] => isObject(entry[1]));
-}
-
-function choicesOf(property: JsonObject): Choice[] {
-  const { enum: values, oneOf, anyOf } = isObject(property.items) ? property.items : property;
-  const titled = listOf(oneOf ?? anyOf).filter(isObject);
-  return [
-    ...listOf(values).map((value) => ({ value: asText(value), label: value })),
-    ...titled.map(({ const: value, title, description }) => ({
-      value: asText(value),
-      label: title ?? value,
-      description,
-    })),
-  ];
-}
-
-const isNumeric = ({ type }: JsonObject): boolean => type === 'number' || type === 'integer';
 const numberIn = (value: unknown): number | undefined => (typeof value === 'number' ? value : undefined);
 
-export function SchemaFields({ schema }: { schema: unknown }): VNode {
-  const fields = propertiesOf(schema).map(([name, property]) => {
-    const { type, title, description, default: preset } = property;
-    const label = [title ?? name, description].filter(Boolean).map(line).join(': ');
-    const required = listOf((schema as JsonObject).required).includes(name);
-    const choices = choicesOf(property);
-    if (choices.length > 0) {
-      const props = { name, choices, required, preset: listOf(preset) };
-      return <Choices key={name} {...props} legend={label} multiple={type === 'array'} />;
-    }
-    if (type === 'boolean') {
-      return (
-        <label key={name} class="check">
-          <input type="checkbox" name={name} defaultChecked={preset === true} />
-          {label}
-        </label>
-      );
-    }
-    const common = { name, required, defaultValue: asText(preset ?? '') };
-    const [min, max] = [property.minimum ?? property.minLength, property.maximum ?? property.maxLength].map(numberIn);
+function SchemaField({ field }: { field: QuestionField }): VNode {
+  const { key: name, label, required, choices, schema = {} } = field;
+  if (choices.length > 0) return <Choices field={field} />;
+  if (schema.type === 'boolean') {
     return (
-      <Field key={name} label={label}>
-        {isNumeric(property) ? (
-          <input {...common} type="number" step={type === 'integer' ? 1 : 'any'} min={min} max={max} />
-        ) : (
-          <input {...common} minLength={min} maxLength={max} />
-        )}
-      </Field>
+      <label class="check">
+        <input type="checkbox" name={name} defaultChecked={schema.default === true} />
+        {line(label)}
+      </label>
     );
-  });
+  }
+  const common = { name, required, defaultValue: asText(schema.default ?? '') };
+  const [min, max] = [schema.minimum ?? schema.minLength, schema.maximum ?? schema.maxLength].map(numberIn);
+  return (
+    <Field label={line(label)}>
+      {isNumeric(field) ? (
+        <input {...common} type="number" step={schema.type === 'integer' ? 1 : 'any'} min={min} max={max} />
+      ) : (
+        <input {...common} minLength={min} maxLength={max} />
+      )}
+    </Field>
+  );
+}
+
+export function SchemaFields({ schema }: { schema: unknown }): VNode {
+  const fields = fieldsOfSchema(schema).map((field) => <SchemaField key={field.key} field={field} />);
   return <>{fields}</>;
 }
 
 /** The form's values, typed as the schema asks. */
-export function contentIn(fields: FormData, schema: unknown): JsonObject {
-  const entries = propertiesOf(schema).flatMap(([name, property]): [string, unknown][] => {
-    const value = fields.get(name);
-    if (property.type === 'boolean') return [[name, value !== null]];
+export function contentIn(form: FormData, schema: unknown): JsonObject {
+  const entries = fieldsOfSchema(schema).flatMap((field): [string, unknown][] => {
+    const [{ key }, value] = [field, form.get(field.key)];
+    if (field.schema?.type === 'boolean') return [[key, value !== null]];
     if (!value) return [];
-    return [[name, property.type === 'array' ? fields.getAll(name) : isNumeric(property) ? Number(value) : value]];
+    return [[key, field.multiple ? form.getAll(key) : isNumeric(field) ? Number(value) : value]];
   });
   return Object.fromEntries(entries);
 }
