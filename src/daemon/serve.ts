@@ -8,6 +8,7 @@ import { newSecret } from '../identity/secrets.ts';
 import { startNotifier } from '../notify/notifier.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
+import { isLoopback } from '../rest/gate.ts';
 import { reloadSettings } from '../sessions/apply-settings.ts';
 import type { Sessions } from '../sessions/interface.ts';
 import { LocalSessions } from '../sessions/service.ts';
@@ -22,6 +23,8 @@ import type { ServeOptions } from './options.ts';
 import { childEnv, ownerTokenFor } from './owner-token.ts';
 import { createStateDir, placesFor, SettingsSource } from './places.ts';
 import { refuseStrayPolicyOptions, type Settings } from './settings.ts';
+
+const MIN_EXPOSED_TOKEN_LENGTH = 16;
 
 /** A running daemon. */
 export interface Daemon {
@@ -110,6 +113,9 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
     );
   }
   if (token === undefined && options.enableSessionShell) log('warn', 'The shell stays off: it needs a token.');
+  if (token && token.length < MIN_EXPOSED_TOKEN_LENGTH && (network.publicUrl || !isLoopback(network.hostname))) {
+    log('warn', 'The owner token is short enough to be guessed from the network. Give none, and one is generated.');
+  }
 
   const fleetNode = await joinFleet(sessions, options, stateDir);
   onClose(() => fleetNode?.leave());

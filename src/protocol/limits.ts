@@ -16,7 +16,7 @@ export const MAX_CLIENTS_PER_SESSION = 4096;
 export const MAX_STREAMS = 16_384;
 export const MAX_ARRIVING_BODY_BYTES = 64 * MiB;
 
-/** What all stalled event streams together may hold. */
+/** What all stalled event streams and answers together may hold. */
 export const MAX_STALLED_BYTES = 128 * MiB;
 
 export const MAX_QUEUED_CHANGES_PER_SESSION = 64;

@@ -2,8 +2,9 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { AssentError } from '../protocol/errors.ts';
 import { parseJson } from '../protocol/json.ts';
 import { MAX_ARRIVING_BODY_BYTES, MAX_BODY_BYTES } from '../protocol/limits.ts';
+import { stalls } from './stalls.ts';
 
-/** Always taken, so that a person's uploads cannot keep them from voting. */
+/** A body this small counts against no limit, so that a person's uploads cannot keep them from voting. */
 const SMALL_BODY_BYTES = 16 * 1024;
 
 const utf8 = new TextDecoder();
@@ -73,6 +74,9 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
     ...headers,
   });
   response.end(text);
+  if (text.length <= SMALL_BODY_BYTES || response.destroyed) return;
+  stalls.add(response, { length: text.length });
+  response.once('close', () => stalls.delete(response));
 }
 
 const HEADERS_BY_STATUS: Record<number, OutgoingHttpHeaders> = {

@@ -78,6 +78,8 @@ export class HttpServer {
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    // A pipelined request waits its turn, or one packet could have a thousand large answers made at once.
+    if (!response.socket) await new Promise((resolve) => response.once('socket', resolve));
     try {
       const corsOrigin = this.gate.checkSite(request);
       if (corsOrigin !== undefined) {

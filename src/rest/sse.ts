@@ -1,13 +1,9 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { MAX_STALLED_BYTES } from '../protocol/limits.ts';
-import { Stalls } from './stalls.ts';
+import { stalls } from './stalls.ts';
 
 const HEARTBEAT_MS = 15_000;
 /** How long an ended stream's last bytes may take to leave. */
 const LINGER_MS = 5000;
-
-/** One for the process, whose memory it guards. */
-const stalls = new Stalls(MAX_STALLED_BYTES);
 
 /** A response of server-sent events. */
 export class SseResponse {
@@ -42,7 +38,7 @@ export class SseResponse {
   write(frames: Buffer | string): boolean {
     if (this.response.writableEnded || this.response.destroyed) return false;
     const hasRoom = this.response.write(frames);
-    if (!hasRoom) stalls.add(this.response, frames);
+    if (!hasRoom) stalls.add(this.response, typeof frames === 'string' ? { length: frames.length } : frames);
     return hasRoom;
   }
 
@@ -53,7 +49,6 @@ export class SseResponse {
 
   /** Writing also finds a peer that vanished without closing: the system gives up on it and closes the socket. */
   #beat(): void {
-    if (stalls.has(this.response)) stalls.dropOverdue();
-    else this.write(': heartbeat\n\n');
+    if (!stalls.has(this.response)) this.write(': heartbeat\n\n');
   }
 }

@@ -1,17 +1,20 @@
+import { MAX_STALLED_BYTES } from '../protocol/limits.ts';
+
 /** A stream that has been full for less than this is only busy. */
 const GRACE_MS = 1000;
 /** A reader that takes nothing for this long is dropped. */
 const MAX_STALL_MS = 5 * 60_000;
 
-type Frames = Buffer | string;
+/** Told apart by identity. */
+type Frames = { length: number };
 
 interface Stream {
   destroy(): void;
 }
 
 /**
- * The streams whose sockets are full, and the memory that they hold on to. Past `maxBytes`, those that have been
- * stalled longest are dropped. They lose nothing, since they can come back with their cursors.
+ * The responses whose sockets are full, and the memory that they hold on to. Past `maxBytes`, those that have been
+ * stalled longest are dropped. They lose nothing, since they can ask again or come back with their cursors.
  */
 export class Stalls {
   /** Oldest first. */
@@ -19,6 +22,7 @@ export class Stalls {
   /** Readers share the buffer of a live batch, so it counts once. */
   readonly #holders = new Map<Frames, number>();
   #bytes = 0;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly maxBytes: number) {}
 
@@ -34,6 +38,7 @@ export class Stalls {
     this.#holders.set(frames, holders + 1);
     if (holders === 0) this.#bytes += frames.length;
     this.dropOverdue(now);
+    this.#watch();
   }
 
   delete(stream: Stream): void {
@@ -52,4 +57,15 @@ export class Stalls {
       stream.destroy();
     }
   }
+
+  #watch(): void {
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.dropOverdue();
+      if (this.#stalled.size > 0) this.#watch();
+    }, GRACE_MS).unref();
+  }
 }
+
+/** One for the process, whose memory it guards. */
+export const stalls = new Stalls(MAX_STALLED_BYTES);

@@ -58,3 +58,13 @@ test.each([
 ])('the options %j are refused', async (options, message) => {
   await expect(serve({ ...libraryOptions(), ...options })).rejects.toThrow(message);
 });
+
+test.each([
+  [{ hostname: '0.0.0.0' }, ['no TLS']],
+  [{ publicUrl: 'https://assent.example', token: 'secret' }, ['guessed']],
+  [{ token: 'secret' }, []],
+])('the options %j warn of %j', async (options, expected) => {
+  const warnings = [];
+  await embedded({ ...options, log: (level, message) => level === 'warn' && warnings.push(message) });
+  expect(warnings).toEqual(expected.map((text) => expect.stringContaining(text)));
+});

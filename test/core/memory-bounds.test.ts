@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_ARRIVING_BODY_BYTES, MAX_BODY_BYTES } from '../../src/protocol/limits.ts';
 import { Stalls } from '../../src/rest/stalls.ts';
@@ -37,4 +39,19 @@ test('bodies that never end are held only up to their sender’s share', async (
   await expect.poll(() => statuses).toContain(429);
   await daemon.api(token).createSession({});
   await say(me, 'x'.repeat(5_000_000));
+});
+
+test('pipelined requests are answered in turn, and not made while an earlier answer is unread', async () => {
+  const { daemon, api, me, watcher, sessionId } = await scene();
+  await me.prompt({ stream: 7, bytes: 1_000_000 });
+  await watcher.next('turn_complete');
+  const head = `HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${daemon.token}\r\n\r\n`;
+  const socket = connect(daemon.port, '127.0.0.1');
+  onTestFinished(() => void socket.destroy());
+  socket.write(`${`GET /session/${sessionId}/history ${head}`.repeat(8)}POST /session ${head}`);
+  await once(socket, 'readable');
+  const clientCount = async () => (await api.sessionStatus({ sessionId })).clientCount;
+  expect(await clientCount()).toBe(1);
+  socket.on('data', () => {}).resume();
+  await expect.poll(clientCount).toBe(2);
 });
