@@ -3,7 +3,8 @@ import { AssentError } from '../protocol/errors.ts';
 import type { Log } from '../protocol/log.ts';
 import { VERSION } from '../protocol/version.ts';
 import { callFailure, exitFailure, junkFailure, overflowFailure, timeoutFailure } from './failures.ts';
-import type { AgentChoice, Launch } from './launch.ts';
+import type { AgentChoice } from './launch.ts';
+import type { Launch } from './locks.ts';
 import { ProcessGroup } from './process-group.ts';
 import { type RpcId, RpcPeer } from './rpc.ts';
 

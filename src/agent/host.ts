@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../protocol/acp.ts';
 import { AssentError } from '../protocol/errors.ts';
 import { AgentConnection, type ConnectionOptions } from './connection.ts';
-import { type LaunchPlace, prepareLaunch } from './launch.ts';
+import { type LaunchPlace, prepareLaunch } from './locks.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 10_000;
@@ -47,7 +47,7 @@ export class AgentHost {
 
   async lease(): Promise<Lease> {
     const { signal } = this.#stopping;
-    const wait = this.alive ? 0 : this.#backoffMs();
+    const wait = this.alive ? 0 : this.#notBefore - Date.now();
     if (wait > 0) await sleep(wait, undefined, { signal }).catch(() => {});
     if (signal.aborted) throw new AssentError('shutting_down', 'The daemon is stopping.');
     const connection = this.#connect();
@@ -97,10 +97,6 @@ export class AgentHost {
   async stop(): Promise<void> {
     this.#stopping.abort();
     await Promise.all([...this.#leases.keys()].map((connection) => connection.stop()));
-  }
-
-  #backoffMs(): number {
-    return this.#notBefore - Date.now();
   }
 
   #connect(): AgentConnection {

@@ -3,8 +3,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve, sep } from 'node:path';
-import type { JsonObject } from '../protocol/acp.ts';
-import { parseSettings } from './launch.ts';
+import { type ParseError, parse } from 'jsonc-parser';
+import { isObject, type JsonObject } from '../protocol/acp.ts';
+import type { PlatformPaths } from './presets.ts';
 
 export interface Loophole {
   file: string;
@@ -63,6 +64,17 @@ function orDoubtful(file: string, inspect: () => Loophole[]): Loophole[] {
     if (code === 'ENOENT' || code === 'ENOTDIR') return [];
     return [{ file, problem: `could not be checked (${message}): mend or remove it` }];
   }
+}
+
+export const onThisPlatform = (paths: PlatformPaths): string => paths[process.platform] ?? paths.linux;
+
+/** Reads an agent's settings as leniently as the agent does: unlike Assent's own, they may be empty or repeat a key. */
+export function parseSettings(text: string): JsonObject {
+  const errors: ParseError[] = [];
+  const options = { allowTrailingComma: true, allowEmptyContent: true };
+  const settings: unknown = parse(text.replace(/^\uFEFF/, ''), errors, options) ?? {};
+  if (errors.length > 0 || !isObject(settings)) throw new Error('it does not hold a valid JSON object');
+  return settings;
 }
 
 /** opencode fills in `{env:NAME}` before it parses. */

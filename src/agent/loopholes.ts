@@ -7,12 +7,13 @@ import {
   checkFolder,
   homeOf,
   type Loophole,
+  onThisPlatform,
   type Place,
+  parseSettings,
   projectFolders,
   readOpencodeSettings,
   within,
 } from './inspect.ts';
-import { onThisPlatform, parseSettings } from './launch.ts';
 import { CODEX_PROFILE, GEMINI_POLICY, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
 
 /** The locks of claude and qwen outrank every file that they read. */

@@ -7,11 +7,11 @@ import {
   homeOf,
   type Loophole,
   type Place,
+  parseSettings,
   projectFolders,
   readOpencodeSettings,
   within,
 } from './inspect.ts';
-import { parseSettings } from './launch.ts';
 import type { Preset, PresetName } from './presets.ts';
 
 const PROBLEM =

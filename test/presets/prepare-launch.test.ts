@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { chooseAgent, prepareLaunch } from '../../src/agent/launch.ts';
+import { chooseAgent } from '../../src/agent/launch.ts';
+import { prepareLaunch } from '../../src/agent/locks.ts';
 import { GEMINI_POLICY, type PresetName } from '../../src/agent/presets.ts';
 import { folderWith } from './folders.ts';
 
