@@ -14,8 +14,9 @@ const HELP = new Map<string, Help>();
 
 function readHelp(path: string[]): void {
   const text = execFileSync(process.execPath, [CLI, ...path, '--help'], { encoding: 'utf8' });
-  const list = /^Commands:\n(( .*\n)+)/m.exec(text)?.[1] ?? '';
-  const subcommands = list.match(/(?<=^ {2})(?!help )[a-z-]+/gm) ?? [];
+  // Commands stand under headings of any name, and only arguments and examples look like them.
+  const list = text.replace(/^(Arguments|Examples?):\n( .*\n)+/gm, '');
+  const subcommands = list.match(/(?<=^ {2})(?!help |assent )[a-z][a-z-]*(?= +[A-Z[<])/gm) ?? [];
   HELP.set(['assent', ...path].join(' '), {
     flags: text.match(/(?<=^ {2}(-\w, )?)--[a-z-]+/gm) ?? [],
     subcommands,
