@@ -123,6 +123,9 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   const secret = newSecret('');
   const server = await createFront(sessions, network, log, (challenge) => proofOf(secret, challenge));
   onClose(() => server.close());
+  // The notifier outlasts the sessions, to tell of the requests that stopping them cancels.
+  let stopNotifier: (() => Promise<void>) | undefined;
+  onClose(() => stopNotifier?.());
   onClose(() => sessions.stop());
   core.host.warmUp();
   await sessions.start();
@@ -130,7 +133,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   url = localUrl(network, port);
 
   fleetNode?.start();
-  onClose(startNotifier(core, () => (core.settings as Settings).notifications));
+  stopNotifier = startNotifier(core, () => (core.settings as Settings).notifications);
 
   const addressFile = join(stateDir, STATE_FILES.address);
   const certificate = network.tls && new X509Certificate(network.tls.cert).toString();

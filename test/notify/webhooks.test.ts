@@ -89,6 +89,17 @@ test.each(['SIGKILL', 'SIGTERM'] as const)('after %s, outcomes arrive and nothin
     ]);
 });
 
+test('a graceful stop tells of what it cancels', async () => {
+  const { receiver, daemon, member, watcher } = await setUp();
+  const requestId = await member.raise(watcher);
+  await receiver.reached(HOOK);
+  await daemon.stop();
+  expect(accepted(receiver).at(-1)).toMatchObject({
+    type: 'request.resolved',
+    data: { requestId, effect: 'cancelled' },
+  });
+});
+
 test('a crash between a decision and its notification does not turn it into a cancellation', async () => {
   const { receiver, daemon, member, watcher } = await setUp();
   const requestId = await member.raise(watcher);

@@ -64,7 +64,7 @@ export function addDaemonCommands(program: Command): void {
     )
     .addHelpText('after', SERVE_EXAMPLES)
     .action(async (agentCommand: string[], options: ServeOptions & { logFormat: LogFormat }) => {
-      const { runDaemon } = await import('../serve.ts');
+      const { runDaemon } = await import('../serving/daemon.ts');
       await runDaemon({ ...options, agentCommand });
     });
 

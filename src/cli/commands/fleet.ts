@@ -12,14 +12,14 @@ export function addFleetCommands(program: Command): void {
     .option('--token <token>', 'the owner token, the same on every hub (default: $ASSENT_TOKEN)')
     .option('--settings <file>', 'notifications, the same on every hub');
   withListening(hub).action(async (options: HubOptions & { logFormat: LogFormat }) => {
-    await (await import('../fleet.ts')).runHub(options);
+    await (await import('../serving/hub.ts')).runHub(options);
   });
 
   withTarget(program.command('nodes'))
     .description('List the nodes of a fleet, and which are up.')
     .option('--json', 'print JSON')
     .action(async (options: TargetOptions & { json?: boolean }) => {
-      await (await import('../nodes.ts')).listNodes(options);
+      await (await import('../admin/nodes.ts')).listNodes(options);
     });
 
   program
@@ -27,6 +27,6 @@ export function addFleetCommands(program: Command): void {
     .description('Print the NATS accounts and permissions for a fleet with these nodes.')
     .argument('<node...>')
     .action(async (nodes: string[]) => {
-      (await import('../fleet.ts')).printNatsConfig(nodes);
+      (await import('../serving/hub.ts')).printNatsConfig(nodes);
     });
 }

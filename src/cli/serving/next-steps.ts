@@ -1,5 +1,5 @@
-import type { Daemon } from '../daemon/serve.ts';
-import { OWNER } from '../protocol/roles.ts';
+import type { Daemon } from '../../daemon/serve.ts';
+import { OWNER } from '../../protocol/roles.ts';
 
 /** Short, since the link stays in the terminal's scrollback. */
 const LINK_MINUTES = 15;
@@ -21,7 +21,7 @@ async function consoleLines({ url, publicUrl, token, sessions }: Front, flags: s
   }
 
   const { link } = await sessions.call('invite', owner, { name: OWNER, expiresInMs: LINK_MINUTES * 60_000 });
-  const { linkLines } = await import('./display/qr.ts');
+  const { linkLines } = await import('../display/qr.ts');
   return [
     `Open the console. This link signs one browser in as the owner, within ${LINK_MINUTES} minutes:`,
     ...linkLines(link),

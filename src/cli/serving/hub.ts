@@ -1,9 +1,9 @@
-import { serveHub } from '../daemon/hub.ts';
-import { LOGS, type LogFormat } from '../daemon/log.ts';
-import type { HubOptions } from '../daemon/options.ts';
-import { checkNodeName } from '../fleet/node/name.ts';
-import { natsAccounts } from '../fleet/permissions.ts';
-import { messageOf } from '../protocol/errors.ts';
+import { serveHub } from '../../daemon/hub.ts';
+import { LOGS, type LogFormat } from '../../daemon/log.ts';
+import type { HubOptions } from '../../daemon/options.ts';
+import { checkNodeName } from '../../fleet/node/name.ts';
+import { natsAccounts } from '../../fleet/permissions.ts';
+import { messageOf } from '../../protocol/errors.ts';
 import { printNextSteps } from './next-steps.ts';
 import { runService } from './service.ts';
 

@@ -1,6 +1,6 @@
-import type { TargetOptions } from './arguments.ts';
-import { connect } from './connect.ts';
-import { duration, printJson, printTable, remark } from './output.ts';
+import type { TargetOptions } from '../arguments.ts';
+import { connect } from '../connect.ts';
+import { duration, printJson, printTable, remark } from '../output.ts';
 
 export async function listNodes(options: TargetOptions & { json?: boolean }): Promise<void> {
   const { nodes } = await connect(options).listNodes();

@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { LOGS, type LogFormat } from '../daemon/log.ts';
-import type { ServeOptions } from '../daemon/options.ts';
-import { type Daemon, serve } from '../daemon/serve.ts';
-import { messageOf } from '../protocol/errors.ts';
-import { visible } from '../protocol/visible.ts';
+import { LOGS, type LogFormat } from '../../daemon/log.ts';
+import type { ServeOptions } from '../../daemon/options.ts';
+import { type Daemon, serve } from '../../daemon/serve.ts';
+import { messageOf } from '../../protocol/errors.ts';
+import { visible } from '../../protocol/visible.ts';
+import { duration } from '../output.ts';
 import { printNextSteps } from './next-steps.ts';
-import { duration } from './output.ts';
 import { runService } from './service.ts';
 
 function describePolicy({ policy }: Daemon): string {

@@ -1,5 +1,5 @@
-import { LOGS, type LogFormat } from '../daemon/log.ts';
-import { AssentError, messageOf } from '../protocol/errors.ts';
+import { LOGS, type LogFormat } from '../../daemon/log.ts';
+import { AssentError, messageOf } from '../../protocol/errors.ts';
 
 const EXIT_GRACE_MS = 200;
 
