@@ -89,6 +89,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
 
   const { env = process.env } = options;
   const secrets = [token, options.nats, env[NATS_VARIABLE]].filter(Boolean);
+  for (const nats of [options.nats, env[NATS_VARIABLE]]) mask.add(/\/\/(?:[^:@]*:)?([^@]+)@/.exec(nats ?? '')?.[1]);
   let url = '';
   const sessions = new LocalSessions({
     store,

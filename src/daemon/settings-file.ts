@@ -20,10 +20,7 @@ function plainValue(node: Node, fail: (offset: number, problem: string) => never
 export function readSettingsFile(path: string): JsonObject {
   let text: string;
   try {
-    const bytes = readFileSync(path);
-    // Windows PowerShell and Notepad's "Unicode" save UTF-16, and mark it so.
-    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8';
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
   } catch (error) {
     throw new AssentError('invalid_settings', `Cannot read the settings ${path} as UTF-8 text: ${messageOf(error)}`);
   }

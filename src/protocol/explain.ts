@@ -38,7 +38,7 @@ export function whyCannotVote(request: PendingRequest, me: Onlooker): string | u
   if (refusal === undefined) return undefined;
   if (refusal === 'remote_not_allowed') return 'This can only be decided on the machine that the daemon runs on.';
   if (request.policy === 'designated') return `Only ${request.prompter}, who sent the prompt, can decide this.`;
-  if (voter !== undefined && voter === request.prompter) return 'You sent the prompt, so others must decide this.';
+  if (voter !== undefined && voter === request.prompter) return 'You sent the prompt, and only others can decide this.';
   return request.voters === 'people'
     ? `Only ${request.electorate.join(', ')} can vote on this.`
     : 'Only the clients that were attached when it was asked can vote on this.';

@@ -105,7 +105,7 @@ describe.each(Object.entries(OVER_NETWORK))('over %s', (_name, Client) => {
     const viewer = await join(await daemon.addPerson('vi', 'viewer'));
     const turn = client.prompt(sessionId, { ask: 'echo [a](b) \u202e' });
     await client.choose(await client.next(ASK), 'allow');
-    await expect.poll(() => client.remarks).toContain('You sent the prompt, so others must decide this.');
+    await expect.poll(() => client.remarks).toContain('You sent the prompt, and only others can decide this.');
     await ana.choose(await ana.next(ASK), 'allow');
     await expect.poll(() => ana.remarks).toContain('Waiting for 1 more, from bo.');
     expect(ana.remarks).toContain('echo \\[a\\](b) \\<U+202E\\>');

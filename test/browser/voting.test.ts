@@ -144,7 +144,7 @@ test('a press does not count on a card that has just moved', async () => {
 test('a link opens a request, and later says how it ended to those who may know', async () => {
   const { daemon, ana, owner, watcher } = await twoPeople({ selfApproval: false });
   const requestId = await owner.raise(watcher);
-  await see(await join(daemon, 'owner'), 'You sent the prompt, so others must decide this.');
+  await see(await join(daemon, 'owner'), 'You sent the prompt, and only others can decide this.');
   await visit(ana, `requests/${requestId}`);
   await ana.getByText('More options').click();
   await ana.getByLabel('allow exactly this again').check();

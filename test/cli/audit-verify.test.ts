@@ -24,11 +24,12 @@ test('an export verifies as people re-save it, and gives the store’s head', as
   for (const saved of [
     text.trimEnd(),
     `\ufeff${text.replaceAll('\n', '\r\n')}\r\n`,
-    Buffer.from(`\ufeff${text}`, 'utf16le'),
     text.replaceAll('":', '": ').replaceAll('é', '\\u00e9').replaceAll('\\u2028', '\u2028'),
   ]) {
     expect(await verifyText(saved, '--head', head)).toMatchObject(said(0, `--head ${head}`));
   }
+  const inUtf16 = await verifyText(Buffer.from(`\ufeff${text}`, 'utf16le'));
+  expect(inUtf16).toMatchObject({ code: 2, stderr: expect.stringContaining('in UTF-8') });
 });
 
 test('damage to an export is named', async () => {

@@ -17,10 +17,10 @@ test('mistakes have the codes that clients of `qwen serve` know', async () => {
   expect(await refusal('POST /session/:id/detach', { headers })).toEqual([400, 'invalid_client_id']);
 });
 
-test('settings saved as UTF-16 are read', async () => {
+test('settings saved as UTF-16 are refused with the encoding that is wanted', async () => {
   const { daemon, api } = await scene();
   writeFileSync(daemon.settingsFile, `\uFEFF${JSON.stringify({ policy: CONSENSUS })}\r\n`, 'utf16le');
-  expect((await api.reloadSettings()).policy).toMatchObject(CONSENSUS);
+  await expect(api.reloadSettings()).rejects.toThrow('as UTF-8 text');
 });
 
 test('the mediator fixes a request’s options as it is raised, and knows no request without a session', () => {

@@ -48,7 +48,7 @@ const actions = fc.oneof(
   action('close', 1, { session }),
 );
 
-/** One request as the manual describes it, written without a look at the mediator's own helpers. */
+/** One request as the manual describes it, sharing no code with the mediator. */
 class Model {
   resolution: object | undefined;
   votes = [];

@@ -68,26 +68,21 @@ function* entriesInStore(reader: AuditReader): Generator<unknown> {
   }
 }
 
-/** Windows PowerShell saves what is redirected to a file as UTF-16. */
-async function* asUtf8(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  for await (const chunk of chunks) {
-    decoder ??= new TextDecoder(chunk[0] === 0xff ? 'utf-16le' : 'utf-8');
-    yield Buffer.from(decoder.decode(chunk, { stream: true }));
-  }
-  yield Buffer.from(`${decoder?.decode() ?? ''}\n`);
+async function* withFinalLineFeed(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield* chunks;
+  yield Buffer.from('\n');
 }
 
 async function* entriesInExport(chunks: AsyncIterable<Buffer>): AsyncGenerator<unknown> {
   const splitter = new LineSplitter(MAX_ENTRY_BYTES);
   let isFirst = true;
-  for await (const chunk of asUtf8(chunks)) {
+  for await (const chunk of withFinalLineFeed(chunks)) {
     const lines = splitter.push(chunk);
     if (!lines) throw new AssentError('invalid_request', `A line is longer than ${MAX_ENTRY_BYTES} bytes.`);
     for (const line of lines.map((text) => text.trim()).filter(Boolean)) {
-      if (isFirst && !line.includes('{')) {
+      if (isFirst && !line.startsWith('{')) {
         const fix = 'CSV leaves details out, so it cannot be verified. Export with --format jsonl.';
-        throw new AssentError('invalid_request', `This is neither a store nor a JSON Lines export. ${fix}`);
+        throw new AssentError('invalid_request', `This is neither a store nor a JSON Lines export in UTF-8. ${fix}`);
       }
       isFirst = false;
       yield parseEntry(line);
