@@ -26,7 +26,12 @@ async function openTerminal(daemon: TestDaemon, token = daemon.token) {
     process.execPath,
     CLI,
   );
-  onTestFinished(() => void spawnSync('tmux', [...server, 'kill-server']));
+  const pane = Number(tmux('display-message', '-p', '#{pane_pid}'));
+  onTestFinished(() => {
+    // After a mere hang-up, `watch` would still write to the home folder while that is being removed.
+    spawnSync('kill', ['-KILL', '--', `-${pane}`]);
+    spawnSync('tmux', [...server, 'kill-server']);
+  });
   const screen = () => tmux('capture-pane', '-p');
   const shows = (text: string | RegExp) => expect.poll(screen, { interval: 50 }).toMatch(text);
   const press = (...keys: string[]) => tmux('send-keys', ...keys);
