@@ -36,6 +36,8 @@ const escapeSeparators = (json: string): string =>
   json.replace(/[\u2028\u2029]/g, (separator) => `\\u${separator.charCodeAt(0).toString(16)}`);
 
 function parseMessage(line: string): JsonObject | undefined {
+  // A failed parse costs many times a good one, so a flood of plain text would hold everyone up.
+  if (!line.trimStart().startsWith('{')) return undefined;
   try {
     const message = parseJson(line);
     return isObject(message) ? message : undefined;
