@@ -36,39 +36,56 @@ function licencesOf(...metafiles) {
   return notices.join(`\n${'-'.repeat(80)}\n`);
 }
 
-rmSync('dist', { recursive: true, force: true });
-
-const { metafile } = await build({
-  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', 'demo-agent': 'src/demo/agent.ts' },
-  outdir: 'dist',
+const FOR_NODE = {
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  external: ['libsql'],
-  plugins: [lazyBuiltins],
   // Node keeps the source in memory. Names stay, for stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  banner: { js: NODE_BANNER },
-  metafile: true,
   logLevel: 'warning',
+};
+
+/** Leaves what matches out of the bundle, to be loaded from `path` or from where the import says. */
+const leaveOut = (filter, path) => ({
+  name: 'leave-out',
+  setup: (bundler) => bundler.onResolve({ filter }, (found) => ({ path: path ?? found.path, external: true })),
 });
 
-// The package's command. It hands all but the plain listings to cli.js.
-const toCli = (bundler) =>
-  bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: './cli.js', external: true }));
+rmSync('dist', { recursive: true, force: true });
+
+const { metafile } = await build({
+  ...FOR_NODE,
+  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', 'demo-agent': 'src/demo/agent.ts' },
+  outdir: 'dist',
+  splitting: true,
+  format: 'esm',
+  external: ['libsql'],
+  plugins: [lazyBuiltins],
+  banner: { js: NODE_BANNER },
+  metafile: true,
+});
+
+// The same program as one file, for a single daemon: loading its many chunks would cost it time and memory.
 await build({
+  ...FOR_NODE,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/serve.cjs',
+  external: ['libsql'],
+  plugins: [leaveOut(/\/fleet\//)],
+  define: { 'import.meta.url': '__fileUrl' },
+  banner: { js: `'use strict'; const __fileUrl = require('node:url').pathToFileURL(__filename).href;` },
+});
+
+// The package's command, which chooses among these.
+await build({
+  ...FOR_NODE,
   entryPoints: ['src/cli/launch.ts'],
   outfile: 'dist/assent.cjs',
-  bundle: true,
-  minify: true,
-  platform: 'node',
-  target: 'node20',
-  plugins: [{ name: 'cli', setup: toCli }],
+  minifyIdentifiers: true,
+  plugins: [leaveOut(/^\.\/main\.ts$/, './cli.js'), leaveOut(/^\.\/serve\.cjs$/)],
   banner: { js: '#!/usr/bin/env node' },
 });
 

@@ -24,7 +24,7 @@ export const commandLine: Measure = async (daemon, scaled) => {
   const timeOf = async (...args: string[]) => median(await oneByOne(scaled(5), () => msTaken(() => run(args))));
   return {
     'ms to run bare Node': await timeOf('-e', ''),
-    'ms to run assent --version': await timeOf(CLI, '--version'),
+    'ms to run assent pending': await timeOf(CLI, 'pending'),
     'ms to run assent people': await timeOf(CLI, 'people'),
   };
 };
