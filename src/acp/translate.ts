@@ -3,6 +3,7 @@ import type { EventBatch } from '../sessions/events/batch.ts';
 import { type Outgoing, oncePerObject } from './peer.ts';
 
 const DATA_KEY = ',"data":';
+const PROMPT_MARK = 'user_message_chunk';
 
 export interface Piece {
   messages: Outgoing[];
@@ -23,9 +24,10 @@ function updateFor(envelope: string): string {
 /** A batch as ACP notifications. */
 export const translate = oncePerObject((batch: EventBatch): Piece[] => {
   const pieces: Piece[] = [];
+  const mayHoldPrompts = batch.bytes.includes(PROMPT_MARK);
   for (const { id: eventId, type, json } of batch.frames()) {
     const isUpdate = type === 'session_update';
-    if (isUpdate && !json.includes('"user_message_chunk"')) {
+    if (isUpdate && !(mayHoldPrompts && json.includes(PROMPT_MARK))) {
       const message = { json: updateFor(json), eventId };
       const run = pieces.at(-1);
       if (run && !run.event) run.messages.push(message);
