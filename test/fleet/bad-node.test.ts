@@ -35,10 +35,12 @@ test('a node that beats but never answers holds up nothing that concerns the oth
 });
 
 test('calls that a node leaves unanswered take only so much of a hub', async () => {
-  const { api, alpha, member, watcher, requestId } = await setUp();
+  const { hub, alpha, member, watcher, requestId } = await setUp();
   const sessionId = await alpha.list();
+  // One person alone would first reach their own limit on bodies that are still arriving.
+  const senders = await Promise.all(['ana', 'bo', 'cy', 'di'].map(async (name) => hub.api(await hub.addPerson(name))));
   const prompt = [{ type: 'text', text: 'x'.repeat(9_000_000) }];
-  const calls = Array.from({ length: 19 }, () => api.prompt({ sessionId, prompt }));
+  const calls = Array.from({ length: 19 }, (_, index) => senders[index % senders.length].prompt({ sessionId, prompt }));
   await expect(Promise.race(calls)).rejects.toThrow(/too many calls/);
   await member.vote(requestId, 'allow');
   expect((await watcher.report()).answers).toEqual(['allow']);

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { BEAT_MS, type Order, type ReplyKind, type StreamMessage } from '../../src/fleet/messages.ts';
+import { PIECE_BYTES } from '../../src/fleet/pieces.ts';
 import { from, lastTokenOf, to } from '../../src/fleet/subjects.ts';
 
 /** Undefined leaves the call unanswered. A string is sent as it is. */
@@ -23,6 +24,8 @@ export class Pretender {
     connection.subscribe(to(name, this.instance, '*'), {
       callback: (_, message) => {
         const [line = '', json = ''] = message.string().split('\n');
+        const isOneOfSeveralPieces = Number(line.split(' ')[3]) > PIECE_BYTES;
+        if (isOneOfSeveralPieces) return;
         const call = JSON.parse(json);
         const [kind, value] = this.answer(call.order ?? call) ?? [];
         const body = typeof value === 'string' ? value : JSON.stringify(value);
