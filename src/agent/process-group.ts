@@ -5,6 +5,8 @@ import { AssentError } from '../protocol/errors.ts';
 const STOP_STEP_MS = 1000;
 /** Output is read this long after the exit; only a descendant that left the group can hold the pipes longer. */
 const DRAIN_MS = 500;
+const SWEEP_MS = 2000;
+const SWEEP_POLL_MS = 20;
 const HAS_GROUPS = process.platform !== 'win32';
 
 /**
@@ -23,9 +25,10 @@ export interface Exit {
 /** A child process and all that it starts. None of them outlives the child, or the daemon. */
 export class ProcessGroup {
   readonly child: ChildProcessWithoutNullStreams;
-  /** Resolves once the group is gone and its output has been read. */
+  /** Resolves once the child is gone and its output has been read. */
   readonly exited: Promise<Exit>;
   #ended = false;
+  #swept: Promise<void> | undefined;
 
   constructor(program: string, args: readonly string[], options: Pick<SpawnOptions, 'cwd' | 'env' | 'shell'>) {
     const child = spawn(program, args, { ...options, detached: HAS_GROUPS, windowsHide: true });
@@ -42,22 +45,22 @@ export class ProcessGroup {
       child.once('close', (exitCode, signal) => resolve({ exitCode, signal }));
     });
     child.once('exit', () => {
-      this.kill();
-      this.#ended = true;
-      watchdog?.kill('SIGKILL');
+      this.#swept = this.#sweep().then(() => void watchdog?.kill('SIGKILL'));
       setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), DRAIN_MS).unref();
     });
   }
 
-  kill(signal: NodeJS.Signals = 'SIGKILL'): void {
+  /** Returns whether anyone was there to get the signal. */
+  kill(signal: NodeJS.Signals | 0 = 'SIGKILL'): boolean {
     const { pid } = this.child;
-    if (pid === undefined || this.#ended) return;
+    if (pid === undefined || this.#ended) return false;
     try {
-      if (HAS_GROUPS) process.kill(-pid, signal);
-      else spawn('taskkill', ['/pid', `${pid}`, '/t', '/f'], { stdio: 'ignore' }).on('error', () => {});
+      if (HAS_GROUPS) return process.kill(-pid, signal);
+      spawn('taskkill', ['/pid', `${pid}`, '/t', '/f'], { stdio: 'ignore' }).on('error', () => {});
     } catch {
       // The group is already empty, or belongs to another user and ends when its stdin does.
     }
+    return false;
   }
 
   /** Closes stdin, then sends SIGTERM, then SIGKILL. */
@@ -65,10 +68,19 @@ export class ProcessGroup {
     this.child.stdin.end();
     const exitsSoon = (): Promise<unknown> => Promise.race([this.exited, sleep(STOP_STEP_MS, false, { ref: false })]);
     for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-      if (await exitsSoon()) return;
-      this.kill(signal);
+      if (!(await exitsSoon())) this.kill(signal);
     }
     await exitsSoon();
+    await this.#swept;
+  }
+
+  /** Gives what the child left behind a moment first: some agents run commands in groups that only they can end. */
+  async #sweep(): Promise<void> {
+    const deadline = Date.now() + SWEEP_MS;
+    for (let anyone = this.kill('SIGTERM'); anyone && Date.now() < deadline; anyone = this.kill(0))
+      await sleep(SWEEP_POLL_MS);
+    this.kill();
+    this.#ended = true;
   }
 }
 
