@@ -22,7 +22,7 @@ export type Chain = (seq: number, limit: number) => AuditEntry[];
 
 /**
  * Copies an audit chain to JetStream. The chain itself is the outbox. Each message names the one that it must follow,
- * so a repeat is refused however late it comes; message ids would not do, as one node could use up another's.
+ * so a repeat is refused however late it comes.
  */
 export class AuditOutbox {
   /** The last entry that is known to be in the stream. */
@@ -77,10 +77,14 @@ export class AuditOutbox {
         ...(await this.#stow(entries)),
       };
       const expect = { lastSubjectSequence: position.streamSeq };
-      position = await this.#jetstream.publish(from(this.node, 'audit'), JSON.stringify(message), { expect }).then(
-        (stored) => ({ streamSeq: stored.seq, seq }),
-        (error: unknown) => (isConflict(error) ? this.locate() : Promise.reject(error)),
-      );
+      // The second guard that `isConflict` calls for. No other node knows the hash, so none can use the id up.
+      const msgID = `${position.streamSeq}.${entries[0]?.hash}`;
+      position = await this.#jetstream
+        .publish(from(this.node, 'audit'), JSON.stringify(message), { expect, msgID })
+        .then(
+          (stored) => (stored.duplicate ? this.locate() : { streamSeq: stored.seq, seq }),
+          (error: unknown) => (isConflict(error) ? this.locate() : Promise.reject(error)),
+        );
     }
     this.#position = position;
     this.publishedThrough = position.seq;

@@ -8,9 +8,17 @@ const CONNECT_TIMEOUT_MS = 5000;
 const PING_INTERVAL_MS = 1000;
 const RECONNECT_WAIT_MS = 250;
 
-/** Whether JetStream refused a write because another came first. */
+const CONFLICTS: number[] = [
+  JetStreamApiCodes.StreamWrongLastSequence,
+  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
+];
+
+/**
+ * Whether JetStream refused a write because another came first. A cluster of NATS 2.9.20 or older checks a subject's
+ * last sequence only as a write arrives, so writers that race for the same place need a second guard.
+ */
 export const isConflict = (error: unknown): boolean =>
-  error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamWrongLastSequence;
+  error instanceof JetStreamApiError && CONFLICTS.includes(error.code);
 
 /** The client takes credentials as options, not in the URL. */
 function optionsFrom(urls: string): ConnectionOptions & { servers: string[] } {

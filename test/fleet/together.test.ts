@@ -94,6 +94,28 @@ test('an invitation works once, even when it is used on two hubs at the same mom
   ]);
 });
 
+test('changes to people that race on two hubs are all kept, and audited once each', async () => {
+  const hubs = await Promise.all([fleet.startHub(), fleet.startHub()]);
+  const namesOf = (prefix: string) => Array.from({ length: 30 }, (_, index) => `${prefix}${10 + index}`);
+  const [leavers, joiners] = [namesOf('leaver'), namesOf('joiner')];
+  await Promise.all(leavers.map((name, index) => hubs[index % 2].addPerson(name)));
+  await Promise.all([
+    ...leavers.map((name, index) => hubs[index % 2].api().revokePerson({ name })),
+    ...joiners.map((name, index) => hubs[index % 2].addPerson(name)),
+  ]);
+
+  for (const hub of hubs) {
+    const present = async () => (await hub.api().listPeople()).people.map(({ name }) => name).sort();
+    await expect.poll(present).toEqual([...joiners, 'owner']);
+  }
+  const audited = async () =>
+    (await wholeTrail(hubs[0].api()))
+      .map(({ name }) => name)
+      .filter(Boolean)
+      .sort();
+  await expect.poll(audited).toEqual([...joiners, ...leavers, ...leavers].sort());
+});
+
 test('what is larger than a NATS message passes whole: prompt, event, inbox and audit entry', async () => {
   const { hub, node } = await fleet.startPair();
   const member = await Member.attach(hub.api());

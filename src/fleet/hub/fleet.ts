@@ -83,7 +83,7 @@ export class Fleet {
       log('warn', `Something from the fleet was ignored: ${messageOf(error)}`);
     };
     const storage = await openStorage(nats);
-    const fleet = new Fleet(nats, storage, await Ledger.open(nats, storage.people, onError), ownerToken, log, onError);
+    const fleet = new Fleet(nats, storage, await Ledger.open(nats, storage, onError), ownerToken, log, onError);
     await fleet.#start();
     return fleet;
   }

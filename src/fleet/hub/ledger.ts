@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KV } from '@nats-io/kv';
 import { People, type PeopleStore } from '../../identity/people.ts';
 import type { AuditEntry, AuditRecord } from '../../protocol/audit.ts';
 import { AssentError, messageOf } from '../../protocol/errors.ts';
@@ -11,13 +10,15 @@ import type { SubscriptionRecord } from '../../store/notifications.ts';
 import type { DeviceRecord, InvitationRecord, PersonRecord } from '../../store/people.ts';
 import { isConflict, type Nats } from '../connection.ts';
 import { newSigningKey } from '../statement.ts';
-import { PEOPLE_CHANGED } from '../subjects.ts';
-import { persisting } from './storage.ts';
+import { PEOPLE_BUCKET, PEOPLE_CHANGED } from '../subjects.ts';
+import { persisting, type Storage } from './storage.ts';
 
 const KEY = 'ledger';
+const SUBJECT = `$KV.${PEOPLE_BUCKET}.${KEY}`;
 /** What NATS takes in one message by default, less room for headers: some 3,000 devices. */
 const MAX_LEDGER_BYTES = 1_000_000;
 const MAX_ATTEMPTS = 50;
+const BACK_OFF_MS = 20;
 /** Time for the other hubs to hear of a change, so that a new token works on whichever is asked next. */
 const SPREAD_MS = 50;
 
@@ -68,11 +69,11 @@ export class Ledger {
 
   private constructor(
     private readonly nats: Nats,
-    private readonly bucket: KV,
+    private readonly storage: Storage,
   ) {}
 
-  static async open(nats: Nats, bucket: KV, onError: (error: unknown) => void): Promise<Ledger> {
-    const ledger = new Ledger(nats, bucket);
+  static async open(nats: Nats, storage: Storage, onError: (error: unknown) => void): Promise<Ledger> {
+    const ledger = new Ledger(nats, storage);
     nats.subscribe(PEOPLE_CHANGED, () => void ledger.sync().catch(onError), onError);
     await persisting(async () => {
       await ledger.sync();
@@ -91,7 +92,7 @@ export class Ledger {
 
   async sync(): Promise<void> {
     const [askedAt, known] = [Date.now(), this.revision];
-    const entry = await this.bucket.get(KEY);
+    const entry = await this.storage.people.get(KEY);
     if ((entry?.revision ?? 0) < known) throw new Error('JetStream holds an older list of people than this hub');
     if (entry && entry.revision > this.revision) this.#adopt(entry.json<Page>(), entry.revision);
     this.confirmedAt = Math.max(this.confirmedAt, askedAt);
@@ -100,19 +101,23 @@ export class Ledger {
   /** Runs `edit` on a copy of the latest page, and again if another hub has changed that meanwhile. */
   async change<Result>(edit: (page: Page, people: People) => Result | Promise<Result>): Promise<Result> {
     try {
-      for (let attempt = 1; ; attempt++) {
+      for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
         await this.sync();
         const [page, previous] = [structuredClone(this.page), this.revision];
         const result = await edit(page, new People(storeOver(page)));
         const revision = await this.#write(page, previous).catch((error: unknown) => {
-          if (!isConflict(error) || attempt === MAX_ATTEMPTS) throw error;
+          if (!isConflict(error)) throw error;
         });
-        if (revision === undefined) continue;
+        if (revision === undefined) {
+          await sleep(Math.random() * attempt * BACK_OFF_MS);
+          continue;
+        }
         if (revision > this.revision) this.#adopt(page, revision);
         this.nats.publish(PEOPLE_CHANGED, '');
         await sleep(SPREAD_MS);
         return result;
       }
+      throw new AssentError('limit_exceeded', 'Too many changes came at once, and this one was not made. Try again.');
     } catch (error) {
       if (error instanceof AssentError) throw error;
       const consequence = 'The change may or may not have been made.';
@@ -127,7 +132,9 @@ export class Ledger {
     if (Buffer.byteLength(text) > MAX_LEDGER_BYTES && !onlyRevokes) {
       throw new AssentError('limit_exceeded', 'The fleet has no room for more people or devices. Revoke some first.');
     }
-    return previous === 0 ? this.bucket.create(KEY, text) : this.bucket.update(KEY, text, previous);
+    // The bucket has this one key, so its stream's last sequence is the second guard that `isConflict` calls for.
+    const expect = { lastSubjectSequence: previous, lastSequence: previous };
+    return (await this.storage.manager.jetstream().publish(SUBJECT, text, { expect })).seq;
   }
 
   #adopt(page: Page, revision: number): void {

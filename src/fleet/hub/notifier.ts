@@ -101,6 +101,7 @@ export function startHubNotifier(context: HubContext, settings: () => Notificati
     const askedAt = Date.now();
     try {
       if (!lease && (await leases.get(LEASE_KEY))?.operation === 'PUT') return;
+      // If two hubs that race are both let through, the first steps down when it renews.
       const revision = await (lease ? leases.update(LEASE_KEY, '', lease.revision) : leases.create(LEASE_KEY, ''));
       lease = { revision, askedAt };
     } catch (error) {
