@@ -4,6 +4,8 @@ const MASK = '[redacted]';
 
 /** Anything shorter occurs in ordinary text, which masking would garble. */
 const MIN_MASKED_LENGTH = 6;
+/** Fewer characters than this give no secret away. */
+const OPENING_LENGTH = 4;
 
 // Device tokens, invitation codes and client ids are kept only as hashes, so they are recognised by their form: a
 // prefix and 32 random characters. A capital among those tells them from a long name in snake case.
@@ -12,9 +14,13 @@ const MINTED = new RegExp(String.raw`${PREFIX}(?=[\w-]{0,31}[A-Z])[\w-]{32}`, 'g
 const MINTED_CUT_SHORT = new RegExp(String.raw`${PREFIX}([\w-]{1,31})$`);
 const LONGEST_PREFIX = 20;
 
-/** How many characters at the end of `text` look like `secret` cut short. Fewer than give it away are ignored. */
+/** Every character is escaped, so that none has a meaning in the pattern. */
+const openingPatternOf = (secret: string): string =>
+  secret.slice(0, OPENING_LENGTH).replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** How many characters at the end of `text` look like `secret` cut short after its opening. */
 function danglingLengthOf(secret: string, text: string): number {
-  const start = secret.slice(0, MIN_MASKED_LENGTH - 2);
+  const start = secret.slice(0, OPENING_LENGTH);
   for (let at = text.indexOf(start, text.length - secret.length + 1); at >= 0; at = text.indexOf(start, at + 1)) {
     if (secret.startsWith(text.slice(at))) return text.length - at;
   }
@@ -24,6 +30,7 @@ function danglingLengthOf(secret: string, text: string): number {
 /** Keeps secrets out of text that is stored, sent or logged: those that it is given, and all that Assent mints. */
 export class SecretMask {
   readonly #secrets: { plain: string; inJson: string }[] = [];
+  #openings = new RegExp(PREFIX);
 
   constructor(secret: string | undefined) {
     this.add(secret);
@@ -32,7 +39,14 @@ export class SecretMask {
   add(plain: string | undefined): void {
     if (plain === undefined || plain.length < MIN_MASKED_LENGTH) return;
     if (this.#secrets.some((known) => known.plain === plain)) return;
-    this.#secrets.push({ plain, inJson: JSON.stringify(plain).slice(1, -1) });
+    const inJson = JSON.stringify(plain).slice(1, -1);
+    this.#secrets.push({ plain, inJson });
+    this.#openings = new RegExp([this.#openings.source, ...new Set([plain, inJson].map(openingPatternOf))].join('|'));
+  }
+
+  /** One pass that finds no opening of a secret spares nearly all text the closer look. */
+  suspects(text: string): boolean {
+    return this.#openings.test(text);
   }
 
   text(text: string): string {
@@ -42,6 +56,7 @@ export class SecretMask {
   /** `JSON.stringify`, with the secrets masked in every string. */
   readonly serialize = (value: unknown): string => {
     const json = JSON.stringify(value);
+    if (!this.suspects(json)) return json;
     if (json.search(MINTED) < 0 && !this.#secrets.some(({ inJson }) => json.includes(inJson))) return json;
     return JSON.stringify(value, (_key, item) => {
       if (typeof item === 'string') return this.text(item);
@@ -67,6 +82,10 @@ export class StreamMask {
   push(piece: string): string {
     const passed = this.#passed;
     const whole = passed + this.#held + piece;
+    if (this.#held === '' && !this.mask.suspects(whole)) {
+      this.#passed = whole.slice(-LONGEST_PREFIX);
+      return piece;
+    }
     const masked = this.mask.text(whole);
     let from = passed.length;
     while (!masked.startsWith(passed.slice(0, from))) from--;
