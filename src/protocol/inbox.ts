@@ -16,8 +16,8 @@ export class Inbox {
         for (const question of data.questions) this.questions.set(question.questionId, question);
         return true;
       case 'permission_request': {
-        const noVotes = { votes: [], votesReceived: 0, votesNeeded: data.quorum, optionTallies: {} };
-        this.requests.set(data.requestId, { ...noVotes, ...data });
+        const request = { votes: [], votesReceived: 0, votesNeeded: data.quorum, optionTallies: {}, ...data };
+        this.requests.set(data.requestId, request);
         return true;
       }
       case 'permission_partial_vote': {

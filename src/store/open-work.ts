@@ -23,7 +23,7 @@ export class OpenWorkTable {
   ) {}
 
   put(work: Work): void {
-    const row = this.serialize({ ...work, order: this.#count++ });
+    const row = this.serialize({ order: this.#count++, ...work });
     this.journal.run('now', 'REPLACE INTO open_work VALUES (?, ?)', work.id, row);
   }
 

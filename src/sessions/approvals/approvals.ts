@@ -43,7 +43,7 @@ interface OpenRequest {
   concluded?: { decision: Decision; eventId: number };
 }
 
-const byOf = ({ client, ...actor }: Actor): Grounds['by'] => ({ ...actor, clientId: client });
+const byOf = ({ client, ...actor }: Actor): Grounds['by'] => ({ clientId: client, ...actor });
 
 /** Carries the agent's requests and the clients' votes to the mediator, and each decision to disk and then back. */
 export class Approvals {
@@ -105,9 +105,9 @@ export class Approvals {
 
     const sessionId = session.id;
     const result = this.mediator.vote({
-      ...byOf(actor),
       requestId,
       sessionId,
+      ...byOf(actor),
       optionId,
       comment,
       grant,

@@ -96,7 +96,7 @@ export class Triage {
     const { selfApproval, veto } = this.core.settings.policy;
     // Until someone is invited the voters are clients, and every client is the owner's.
     const namesEveryClient = !this.core.people.anyoneInvited && route.approvers?.includes(OWNER);
-    return { ...route, approvers: namesEveryClient ? undefined : route.approvers, selfApproval, veto };
+    return { selfApproval, veto, ...route, approvers: namesEveryClient ? undefined : route.approvers };
   }
 
   /** Why the request cannot be put to anyone. */
