@@ -1,8 +1,9 @@
 import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Database } from './database.ts';
-import { EventTable, type StoredBatch } from './events.ts';
+import { EventTable } from './events.ts';
 import { MIGRATIONS } from './migrations.ts';
+import { type Packed, pack, unpack } from './packing.ts';
 
 /** Far more than a session can store. */
 const MAX_EVENTS_PER_MS = 1000;
@@ -91,11 +92,17 @@ function moveEventsPastLostIds(copy: Database, renumber: Renumber): void {
   const beforeBackup = copy.get<{ at: string }>('SELECT at FROM audit ORDER BY seq DESC LIMIT 1')?.at;
   const elapsedMs = beforeBackup === undefined ? 0 : Date.now() - Date.parse(beforeBackup);
   const offset = Math.max(elapsedMs, 1000) * MAX_EVENTS_PER_MS;
-  const before = (position: number): (Pick<StoredBatch, 'frames'> & { position: number }) | undefined =>
-    copy.get('SELECT position, frames FROM event_batches WHERE position < ? ORDER BY position DESC LIMIT 1', position);
-  const move = 'UPDATE event_batches SET first_id = first_id + ?, last_id = last_id + ?, frames = ? WHERE position = ?';
+  const select = `
+    SELECT position, last_id - first_id + 1 AS events, frames, unpacked_bytes AS unpackedBytes
+    FROM event_batches WHERE position < ? ORDER BY position DESC LIMIT 1`;
+  const move = `
+    UPDATE event_batches SET first_id = first_id + ?1, last_id = last_id + ?1, frames = ?2, unpacked_bytes = ?3
+    WHERE position = ?4`;
+  const before = (position: number): (Packed & { position: number; events: number }) | undefined =>
+    copy.get(select, position);
   for (let batch = before(Number.MAX_SAFE_INTEGER); batch; batch = before(batch.position)) {
-    copy.run(move, offset, offset, renumber(batch.frames, offset), batch.position);
+    const { frames, unpackedBytes } = pack(renumber(unpack(batch), offset), batch.events);
+    copy.run(move, offset, frames, unpackedBytes, batch.position);
   }
   copy.exec("DELETE FROM event_cursors; UPDATE meta SET value = 0 WHERE key = 'events_indexed_through'");
   new EventTable(copy).index();

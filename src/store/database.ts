@@ -72,8 +72,9 @@ function migrate(database: Database): void {
   database.transaction(() => database.exec(script), { synced: true });
 }
 
+/** From SQLite, or from zlib on a damaged batch. */
 export const isStoreError = (error: unknown): boolean =>
-  String((error as { code?: unknown }).code).startsWith('SQLITE_');
+  /^(SQLITE|Z)_/.test(String((error as { code?: unknown }).code));
 
 export function cannotOpen(path: string, cause: unknown): AssentError {
   const fix = 'It was left as it is. Fix the cause, restore a backup, or choose another --state-dir.';

@@ -1,4 +1,5 @@
 import type { Database } from './database.ts';
+import { type Packed, pack, unpack } from './packing.ts';
 
 /** Consecutive events of one session, encoded as they are sent. */
 export interface StoredBatch {
@@ -28,9 +29,9 @@ function lookUp(columns: string, order: 'ASC' | 'DESC'): string {
   return `SELECT ${columns} FROM event_batches WHERE position = coalesce(${places.join(', ')})`;
 }
 
-const BATCH_AFTER = lookUp('first_id AS firstId, last_id AS lastId, frames', 'ASC');
+const BATCH_AFTER = lookUp('first_id AS firstId, last_id AS lastId, frames, unpacked_bytes AS unpackedBytes', 'ASC');
 const NEWEST = lookUp('last_id AS lastId, stored_at AS storedAt', 'DESC');
-const INSERT = `INSERT INTO event_batches VALUES (${END} + ?, ?, ?, ?, ?, ?)`;
+const INSERT = `INSERT INTO event_batches VALUES (${END} + ?, ?, ?, ?, ?, ?, ?)`;
 
 export class EventTable {
   /** Tells this store's event ids from another's. */
@@ -43,8 +44,10 @@ export class EventTable {
   }
 
   /** Call it from a journal change. */
-  insert(sessionId: string, { firstId, lastId, frames }: StoredBatch): void {
-    this.database.run(INSERT, frames.length, sessionId, firstId, lastId, Date.now(), frames);
+  insert(sessionId: string, batch: StoredBatch): void {
+    const { firstId, lastId } = batch;
+    const { frames, unpackedBytes } = pack(batch.frames, lastId - firstId + 1);
+    this.database.run(INSERT, frames.length, sessionId, firstId, lastId, Date.now(), unpackedBytes, frames);
     if (++this.#unindexed >= MAX_UNINDEXED) this.index();
   }
 
@@ -58,7 +61,8 @@ export class EventTable {
 
   /** The oldest batch with an event after `id`. */
   batchAfter(sessionId: string, id: number): StoredBatch | undefined {
-    return this.database.get(BATCH_AFTER, sessionId, id);
+    const row = this.database.get<StoredBatch & Packed>(BATCH_AFTER, sessionId, id);
+    return row && { firstId: row.firstId, lastId: row.lastId, frames: unpack(row) };
   }
 
   /** The batch that holds `id`, unless it has been pruned. */

@@ -32,6 +32,7 @@ export const MIGRATIONS: readonly string[] = [
     first_id INTEGER NOT NULL,
     last_id INTEGER NOT NULL,
     stored_at INTEGER NOT NULL,
+    unpacked_bytes INTEGER,
     frames BLOB NOT NULL
   );
   CREATE TABLE event_cursors (

@@ -71,6 +71,22 @@ test('however a text is cut into chunks, the secret is masked and other text is 
   fc.assert(property, { seed: 4170, numRuns: 2000 });
 });
 
+test('a secret is masked whatever characters it starts with, in JSON and in a stream', () => {
+  const opening = fc.array(fc.constantFrom(...'a.*+?^$|\\([{"\n\u2028é😀'), { minLength: 1, maxLength: 4 });
+  const property = fc.property(opening, fc.nat(12), (characters, cut) => {
+    const secret = `${characters.join('')}0123456789`;
+    const mask = new SecretMask('an-earlier-secret');
+    mask.add(secret);
+    expect(JSON.parse(mask.serialize([secret]))).toEqual(['[redacted]']);
+    expect(JSON.parse(mask.serialize(['an-earlier-secret']))).toEqual(['[redacted]']);
+    const stream = new StreamMask(mask);
+    const passed = stream.push(secret.slice(0, cut)) + stream.push(secret.slice(cut)) + stream.flush();
+    // A bracket that has already been passed on serves as the mask's own.
+    expect(passed).toMatch(/^(.{0,3}\[|\[.{0,2})redacted\]$/s);
+  });
+  fc.assert(property, { seed: 4170, numRuns: 500 });
+});
+
 test('a device token, a link, a client id or a webhook’s secret that the agent prints is masked too', async () => {
   const webhook = { url: 'http://127.0.0.1:1/', secret: `whsec_${'abcd'.repeat(8)}` };
   const { daemon, api, me, watcher } = await scene();

@@ -6,10 +6,10 @@ import { scratchHome, startDaemon } from '../support/daemon.ts';
 
 /** What a client of that store knew. The credentials are good for nothing else. */
 const KNOWN = {
-  token: 'assent_xXS1May_33CbwjUMIXX7xGba5t5TByUU',
-  clientId: 'client_d5d633b98eb7.iUTciUWEJCav1XaUF-MLC6F803UWLXbu',
-  sessionId: '64086152-ea1f-4de3-b64d-e048dc2a2dc0',
-  openRequestId: '2cbd01af-9110-4279-bc0b-05be0250670c',
+  token: 'assent_68QEHVVaFLbtRLbOipKg8JbcysnUmbcL',
+  clientId: 'client_9d2190745229.rgf2qwYq0-3_0I6wG2RbGCiLXXebjRSY',
+  sessionId: 'e5332f56-e7d2-43f4-a216-487b5b1d07ce',
+  openRequestId: '1e82788e-0591-44e7-a7e1-51bab7495627',
   eventTypes: [
     'session_update',
     'permission_request',
@@ -18,11 +18,12 @@ const KNOWN = {
     'grant_made',
     'session_update',
     'turn_complete',
-    'session_update',
+    // The prompt, and a burst that is stored packed.
+    ...Array(21).fill('session_update'),
     'permission_request',
     'permission_partial_vote',
   ],
-  head: '10:b7c544cad4c32d81099c6ee57a99ab02071796fb6abf36ce1a324fe714e674f0',
+  head: '10:3e2d5ed40a8a3ee64d139853c8021a1185c93dfa4134332b3b9da9bace930fe9',
 };
 
 test('a store of format 1 opens whole', async () => {
