@@ -40,7 +40,19 @@ export interface Frame {
 
 /** Events as server-sent event frames: the one encoding that is stored, and shared by all readers. */
 export class EventBatch {
-  constructor(readonly bytes: Buffer) {}
+  /** Each holds whole frames. A socket takes them as they are, which spares a long replay a copy. */
+  readonly parts: readonly Buffer[];
+  #bytes: Buffer | undefined;
+
+  constructor(frames: Buffer | Buffer[]) {
+    this.parts = Array.isArray(frames) ? frames : [frames];
+    if (!Array.isArray(frames)) this.#bytes = frames;
+  }
+
+  get bytes(): Buffer {
+    this.#bytes ??= Buffer.concat(this.parts);
+    return this.#bytes;
+  }
 
   /** For events that are sent but not stored, and so have no id. */
   static unstored(events: readonly (EventBody & Origin)[]): EventBatch {

@@ -112,7 +112,7 @@ export class Reader implements Subscription {
         this.#cursor = stored.lastId;
       }
     }
-    this.#send(new EventBatch(Buffer.concat(pieces)));
+    this.#send(new EventBatch(pieces));
   }
 
   #endReplay(replayedCount: number): void {
