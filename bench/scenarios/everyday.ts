@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attach, countTurns, drive, overRest } from '../clients/rest.ts';
+import { attach, countTurns, drive, overRest, type Seat } from '../clients/rest.ts';
 import { median, msTaken, oneByOne, perSecond, quantile, times, until } from '../numbers.ts';
 import type { Measure } from './scenario.ts';
 
@@ -59,16 +59,26 @@ export const burst: Measure = async (daemon, scaled) => {
   return { 'events/s, one long burst': await perSecond(scaled(100_000), () => driver.stream(scaled(100_000))) };
 };
 
+function msToReplay(seat: Seat, turns: number): Promise<number> {
+  return msTaken(async () => {
+    const late = await countTurns(seat, 0);
+    while (late.turns < turns) await once(late.stream, 'data', { signal: AbortSignal.timeout(10_000) });
+  });
+}
+
 export const replay: Measure = async (daemon, scaled) => {
   const seat = await attach(daemon);
   const driver = await drive(seat);
   const turns = scaled(30);
   await oneByOne(turns, () => driver.stream(CHUNKS_PER_TURN));
-  const ms = await msTaken(async () => {
-    const late = await countTurns(seat, 0);
-    while (late.turns < turns) await once(late.stream, 'data', { signal: AbortSignal.timeout(10_000) });
-  });
-  return { [`ms to replay ${(turns * CHUNKS_PER_TURN).toLocaleString('en')} events`]: ms };
+  return { [`ms to replay ${(turns * CHUNKS_PER_TURN).toLocaleString('en')} events`]: await msToReplay(seat, turns) };
+};
+
+/** Each of these events is stored by itself, which is the hardest history to read back. */
+export const replayApprovals: Measure = async (daemon, scaled) => {
+  const seat = await attach(daemon);
+  await (await drive(seat)).approve(scaled(1000));
+  return { [`ms to replay ${scaled(1000).toLocaleString('en')} approvals`]: await msToReplay(seat, 1) };
 };
 
 /** What real agents do: each session says 100 chunks a second to three readers. */

@@ -2,7 +2,7 @@ import { overStdio, overStreamableHttp, overWebSocket } from '../clients/acp.ts'
 import { overRest, overSdk } from '../clients/rest.ts';
 import { Daemon, type Target } from '../daemon.ts';
 import type { Figures } from '../numbers.ts';
-import { approve, burst, crowd, fanOut, replay, start, steady } from './everyday.ts';
+import { approve, burst, crowd, fanOut, replay, replayApprovals, start, steady } from './everyday.ts';
 import { commandLine, via } from './interfaces.ts';
 import { besideFlood, longHistory, manyReaders } from './scale.ts';
 import type { Measure } from './scenario.ts';
@@ -43,6 +43,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   fanout50: { run: onDaemon(fanOut(50, 20)), compared: true },
   burst: { run: onDaemon(burst), compared: true },
   replay: { run: onDaemon(replay), compared: true },
+  replayApprovals: { run: onDaemon(replayApprovals), compared: true },
   steady: { run: onDaemon(steady), compared: true },
   rest: { run: onDaemon(via('REST', overRest)), compared: true },
   http: { run: onDaemon(via('ACP over HTTP', overStreamableHttp)) },

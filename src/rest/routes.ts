@@ -42,7 +42,10 @@ function stream(response: ServerResponse, feed: Feed): void {
     drain: () => subscription?.resume(),
     close: () => subscription?.close(),
   });
-  subscription = feed.open({ write: ({ parts }) => parts.map((part) => sse.write(part)).every(Boolean), end: () => sse.end() });
+  subscription = feed.open({
+    write: ({ parts }) => parts.map((part) => sse.write(part)).every(Boolean),
+    end: () => sse.end(),
+  });
 }
 
 /** Answers a challenge in a way that only this daemon can. */

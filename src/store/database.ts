@@ -28,6 +28,7 @@ export class Database {
     return this.#prepare(sql).get(values) as Row | undefined;
   }
 
+  /** Gives a blob as an `ArrayBuffer`, where `get` gives a `Buffer`. */
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
     return this.#prepare(sql).all(values) as Row[];
   }

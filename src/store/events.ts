@@ -8,6 +8,8 @@ export interface StoredBatch {
   frames: Buffer;
 }
 
+type Columns = Omit<StoredBatch & Packed, 'frames'>;
+
 export interface Retention {
   maxAgeMs: number;
   maxBytes: number;
@@ -20,18 +22,33 @@ const MAX_UNINDEXED = 256;
 const INDEXED_THROUGH = "(SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'events_indexed_through')";
 const END = `max(${INDEXED_THROUGH}, (SELECT coalesce(max(position), 0) FROM event_batches))`;
 
-/** The first or last of a session's batches with an event after an id, from the index or from the rows past it. */
-function lookUp(columns: string, order: 'ASC' | 'DESC'): string {
-  const match = 'session_id = ?1 AND last_id > ?2';
+/** Where the first or last of a session's batches with an event after an id is, from the index or the rows past it. */
+function positionAfter(id: string, order: 'ASC' | 'DESC'): string {
+  const match = `session_id = ?1 AND last_id > ${id}`;
   const indexed = `(SELECT position FROM event_cursors WHERE ${match} ORDER BY last_id ${order} LIMIT 1)`;
   const recent = `(SELECT position FROM event_batches WHERE position > ${INDEXED_THROUGH} AND ${match} ORDER BY position ${order} LIMIT 1)`;
-  const places = order === 'ASC' ? [indexed, recent] : [recent, indexed];
-  return `SELECT ${columns} FROM event_batches WHERE position = coalesce(${places.join(', ')})`;
+  return order === 'ASC' ? `coalesce(${indexed}, ${recent})` : `coalesce(${recent}, ${indexed})`;
 }
 
-const BATCH_AFTER = lookUp('first_id AS firstId, last_id AS lastId, frames, unpacked_bytes AS unpackedBytes', 'ASC');
-const NEWEST = lookUp('last_id AS lastId, stored_at AS storedAt', 'DESC');
+const BATCHES =
+  'SELECT first_id AS firstId, last_id AS lastId, frames, unpacked_bytes AS unpackedBytes FROM event_batches';
+const BATCH_AFTER = `${BATCHES} WHERE position = ${positionAfter('?2', 'ASC')}`;
+/** Text at a model's pace makes many small rows, and a query for each would cost more than the rows do. */
+const PAGE = `
+  WITH RECURSIVE page (place, reached, bytes) AS (
+    VALUES (NULL, ?2, 0)
+    UNION ALL
+    SELECT position, last_id, bytes + coalesce(unpacked_bytes, length(frames))
+    FROM page JOIN event_batches ON position = ${positionAfter('reached', 'ASC')}
+    WHERE reached < ?3 AND bytes < ?4
+  )
+  ${BATCHES} WHERE position IN (SELECT place FROM page) ORDER BY position`;
+const NEWEST = `SELECT last_id AS lastId, stored_at AS storedAt FROM event_batches WHERE position = ${positionAfter('0', 'DESC')}`;
 const INSERT = `INSERT INTO event_batches VALUES (${END} + ?, ?, ?, ?, ?, ?, ?)`;
+
+function batchIn({ firstId, lastId, unpackedBytes }: Columns, frames: Buffer): StoredBatch {
+  return { firstId, lastId, frames: unpack({ frames, unpackedBytes }) };
+}
 
 export class EventTable {
   /** Tells this store's event ids from another's. */
@@ -61,8 +78,14 @@ export class EventTable {
 
   /** The oldest batch with an event after `id`. */
   batchAfter(sessionId: string, id: number): StoredBatch | undefined {
-    const row = this.database.get<StoredBatch & Packed>(BATCH_AFTER, sessionId, id);
-    return row && { firstId: row.firstId, lastId: row.lastId, frames: unpack(row) };
+    const row = this.database.get<Columns & { frames: Buffer }>(BATCH_AFTER, sessionId, id);
+    return row && batchIn(row, row.frames);
+  }
+
+  /** The batches after an id, up to the one that reaches `through` or brings them to `bytes`. */
+  page(sessionId: string, after: number, through: number, bytes: number): StoredBatch[] {
+    const rows = this.database.all<Columns & { frames: ArrayBuffer }>(PAGE, sessionId, after, through, bytes);
+    return rows.map((row) => batchIn(row, Buffer.from(row.frames)));
   }
 
   /** The batch that holds `id`, unless it has been pruned. */
@@ -73,7 +96,7 @@ export class EventTable {
 
   newest(sessionId: string): { lastId: number; storedAt?: number } {
     return (
-      this.database.get(NEWEST, sessionId, 0) ??
+      this.database.get(NEWEST, sessionId) ??
       this.database.get('SELECT pruned_through AS lastId FROM sessions WHERE id = ?', sessionId) ?? { lastId: 0 }
     );
   }

@@ -6,6 +6,7 @@ import { scratchHome } from '../support/daemon.ts';
 
 const SESSIONS = ['a', 'b', 'c'];
 const BATCH_BYTES = 10;
+const PAGE_BATCHES = 12;
 const step = fc.oneof(
   {
     weight: 4,
@@ -15,7 +16,7 @@ const step = fc.oneof(
   fc.constant({ reopen: true }),
 );
 
-test('a batch is found by any of its ids, whether it is indexed yet or not, through pruning and restarts', () => {
+test('a batch or a page is found by any of its ids, whether it is indexed yet or not, through pruning and restarts', () => {
   const home = scratchHome();
   let run = 0;
   const property = fc.property(fc.array(step, { minLength: 1, maxLength: 10 }), (steps) => {
@@ -48,6 +49,16 @@ test('a batch is found by any of its ids, whether it is indexed yet or not, thro
         expect(cursors.map((cursor) => store.events.batchAfter(id, cursor)?.firstId)).toEqual(
           cursors.map((cursor) => own.find((batch) => batch.lastId > cursor)?.firstId),
         );
+        for (const after of cursors.filter((cursor) => cursor % 37 === 0)) {
+          const through = after + 1 + (after % 50);
+          const rest = own.filter((batch) => batch.lastId > after);
+          const needed = rest.filter((_, index) => index === 0 || rest[index - 1].lastId < through);
+          expect(store.events.page(id, after, through, PAGE_BATCHES * BATCH_BYTES)).toEqual(
+            needed
+              .slice(0, PAGE_BATCHES)
+              .map(({ firstId, lastId }) => ({ firstId, lastId, frames: Buffer.alloc(BATCH_BYTES) })),
+          );
+        }
       }
     }
     store.close();

@@ -96,23 +96,24 @@ export class Reader implements Subscription {
   }
 
   #sendPage(through: number): void {
-    const pieces: Buffer[] = [];
-    for (let bytes = 0; bytes < PAGE_BYTES && this.#cursor < through; ) {
-      const stored = this.table.batchAfter(this.log.sessionId, this.#cursor);
-      const earliest = Math.min(stored?.firstId ?? Number.POSITIVE_INFINITY, through + 1);
-      if (earliest > this.#cursor + 1) {
-        const data = { reason: 'ring_evicted', lastDeliveredId: this.#cursor, earliestAvailableId: earliest } as const;
-        pieces.push(EventBatch.unstored([{ type: 'state_resync_required', data }]).bytes);
-        this.#cursor = earliest - 1;
-      } else if (stored) {
-        const whole = new EventBatch(stored.frames);
-        pieces.push((stored.firstId > this.#cursor ? whole : whole.from(this.#cursor + 1)).bytes);
-        bytes += stored.frames.length;
-        if (this.#replay) this.#replay.count += stored.lastId - this.#cursor;
-        this.#cursor = stored.lastId;
-      }
+    const page = this.table.page(this.log.sessionId, this.#cursor, through, PAGE_BYTES);
+    const stored = page.filter(({ firstId }) => firstId <= through);
+    const parts: Buffer[] = [];
+    for (const { firstId, lastId, frames } of stored) {
+      if (firstId > this.#cursor + 1) parts.push(this.#skipTo(firstId));
+      parts.push(firstId > this.#cursor ? frames : new EventBatch(frames).from(this.#cursor + 1).bytes);
+      if (this.#replay) this.#replay.count += lastId - this.#cursor;
+      this.#cursor = lastId;
     }
-    this.#send(new EventBatch(pieces));
+    if (stored.length === 0) parts.push(this.#skipTo(through + 1));
+    this.#send(new EventBatch(parts));
+  }
+
+  /** Moves past events that have been pruned, and returns the frame that says so. */
+  #skipTo(earliestAvailableId: number): Buffer {
+    const data = { reason: 'ring_evicted', lastDeliveredId: this.#cursor, earliestAvailableId } as const;
+    this.#cursor = earliestAvailableId - 1;
+    return EventBatch.unstored([{ type: 'state_resync_required', data }]).bytes;
   }
 
   #endReplay(replayedCount: number): void {
