@@ -66,6 +66,13 @@ export class AuditOutbox {
     return this.#flushing;
   }
 
+  /** Notes how far another writer of the same chain has come. If this copy of it is behind, a later call will tell. */
+  async follow(): Promise<void> {
+    if (this.#next(this.publishedThrough).length === 0) return;
+    const position = await this.locate().catch(() => undefined);
+    this.publishedThrough = position?.seq ?? this.publishedThrough;
+  }
+
   async #publishAll(): Promise<void> {
     let position = this.#position ?? (await this.locate());
     this.#position = undefined;

@@ -105,6 +105,20 @@ test('with NATS down a node serves its own clients, a hub answers 503, and both 
   await expect.poll(() => wholeTrail(hub.api(), { node: 'alpha' }), PATIENTLY).toEqual(await wholeTrail(node.api()));
 });
 
+test('when the leading hub is killed, another publishes the audit entries of both', { timeout: LONG }, async () => {
+  const leader = await fleet.startHub();
+  await leader.addPerson('ana');
+  const other = await fleet.startHub();
+  const audited = async () => (await wholeTrail(other.api())).map(({ name }) => name);
+  await expect.poll(audited).toEqual(['ana']);
+  await other.addPerson('bo');
+  await expect.poll(audited).toEqual(['ana', 'bo']);
+  await leader.stop('SIGKILL');
+  await other.addPerson('cy');
+  await expect.poll(audited, PATIENTLY).toEqual(['ana', 'bo', 'cy']);
+  expect(await other.cli('audit', 'verify')).toMatchObject({ code: 0 });
+});
+
 test('a dead node’s requests leave the inbox, and its audit trail outlives it', { timeout: LONG }, async () => {
   const { east, west, beta } = await fleet.startAll({ policy: TWO_PEOPLE });
   await east.addPerson('ana');

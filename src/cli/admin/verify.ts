@@ -80,7 +80,11 @@ export async function verify(file: string | undefined, options: VerifyOptions): 
   const path = file ?? (options.node === undefined ? localStore(options) : undefined);
   if (path !== undefined) return verifyOne(await entriesInFile(path), options);
   const { listAudit, listNodes } = connect(options);
-  const nodes = options.node === undefined ? (await listNodes()).nodes.map(({ name }) => name) : [];
-  if (nodes.length > 0) return verifyFleet(listAudit, nodes, options);
+  if (options.node === undefined) {
+    const nodes = (await listNodes()).nodes.map(({ name }) => name);
+    // Before any node has joined, a hub shows itself only by its entries.
+    const isHub = nodes.length > 0 || (await listAudit({ limit: 1 })).entries[0]?.node !== undefined;
+    if (isHub) return verifyFleet(listAudit, nodes, options);
+  }
   return verifyOne(entriesInDaemon(listAudit, options.node), options);
 }

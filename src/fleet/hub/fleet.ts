@@ -15,6 +15,7 @@ import { Signer } from '../statement.ts';
 import { from, HUB_CHAIN, nodeIn } from '../subjects.ts';
 import { AuditTrail } from './audit-trail.ts';
 import { Directory } from './directory.ts';
+import { Lease } from './lease.ts';
 import { HUB_OWNER_DEVICE, Ledger } from './ledger.ts';
 import { Line } from './line.ts';
 import { type KnownNode, Nodes } from './nodes.ts';
@@ -37,6 +38,7 @@ export class Fleet {
   readonly inbox: LiveInbox;
   readonly audit: AuditTrail;
   readonly outbox: AuditOutbox;
+  readonly lease: Lease;
   readonly authenticator: Authenticator;
   readonly connections = new Connections(({ credentialHash }) => this.authenticator.confirm(credentialHash));
   readonly #signer: Signer;
@@ -60,10 +62,12 @@ export class Fleet {
     this.inbox = this.directory.inbox.live;
     this.audit = new AuditTrail(storage.manager);
     this.outbox = new AuditOutbox(nats, HUB_CHAIN, (after) => ledger.page.audit.filter(({ seq }) => seq > after));
+    this.lease = new Lease(storage.leases);
     this.authenticator = new Authenticator(ledger.people, ownerToken, HUB_OWNER_DEVICE);
     ledger.onChange = (): void => {
       this.authenticator.people = ledger.people;
       this.connections.closeRevoked();
+      if (this.lease.held) this.outbox.flush().catch(() => {});
     };
     const hear = (subject: string, payload: Buffer): void => {
       const name = nodeIn(subject);
@@ -124,9 +128,18 @@ export class Fleet {
     await Promise.allSettled(this.nodes.up.map((node) => this.brief(node)));
   }
 
-  stop(): void {
+  /**
+   * Only the lease's holder publishes the hubs' chain. Hubs that raced would often have a write refused after the cluster
+   * had agreed on it, and after those a NATS 2.9 server that restarts can store messages twice.
+   */
+  publishAudit(): Promise<void> {
+    return this.lease.held ? this.outbox.flush() : this.outbox.follow();
+  }
+
+  async stop(): Promise<void> {
     this.#stopping.abort();
     this.directory.stop();
+    await this.lease.release();
   }
 
   async #start(): Promise<void> {
@@ -140,7 +153,8 @@ export class Fleet {
     const loop = { signal, log, everyMs: BEAT_MS };
     void repeat({ ...loop, what: 'read the fleet’s people' }, () => ledger.sync());
     void repeat({ ...loop, what: 'read the fleet’s directory' }, () => directory.sync());
-    void repeat({ ...loop, what: 'publish the hubs’ audit trail' }, () => this.outbox.flush());
+    void repeat({ ...loop, what: 'agree on which hub leads' }, () => this.lease.keep());
+    void repeat({ ...loop, what: 'publish the hubs’ audit trail' }, () => this.publishAudit());
     void repeat({ ...loop, what: 'watch the nodes', everyMs: SWEEP_MS }, () => {
       if (this.available) availableAt = Date.now();
       if (Date.now() - availableAt > MAX_BLIND_MS) {

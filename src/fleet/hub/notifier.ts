@@ -1,4 +1,4 @@
-// One hub at a time sends the fleet's notifications: whichever holds a key that expires unless it is renewed.
+// The hub that holds the lease sends the fleet's notifications.
 
 import type { KV } from '@nats-io/kv';
 import { Dispatcher } from '../../notify/dispatcher.ts';
@@ -9,14 +9,11 @@ import { messageOf } from '../../protocol/errors.ts';
 import type { DaemonEvent, EventBody } from '../../protocol/events.ts';
 import { envelopeOf } from '../../sessions/events/batch.ts';
 import type { SubscriptionRecord } from '../../store/notifications.ts';
-import { isConflict } from '../connection.ts';
 import { repeat } from '../repeat.ts';
 import type { Fleet } from './fleet.ts';
 import type { HubContext } from './handlers.ts';
-import { LEASE_MS } from './storage.ts';
 
-const RENEW_MS = 1000;
-const LEASE_KEY = 'notifier';
+const LOOK_AT_LEASE_MS = 250;
 
 async function shelfIn<Item extends { id: string }>(bucket: KV, prefix: string, fleet: Fleet): Promise<Shelf<Item>> {
   const keys: string[] = [];
@@ -84,39 +81,24 @@ async function dispatch(context: HubContext, bucket: KV, settings: () => Notific
   };
 }
 
-/** Returns what stops it, and lets another hub take over at once. */
-export function startHubNotifier(context: HubContext, settings: () => NotificationSettings): () => Promise<void> {
-  const { storage, log } = context.fleet;
+/** Returns what stops it. */
+export function startHubNotifier(context: HubContext, settings: () => NotificationSettings): () => void {
+  const { storage, lease, log } = context.fleet;
   const stopping = new AbortController();
   const { signal } = stopping;
-  const { leases, notifications } = storage;
-  let lease: { revision: number; askedAt: number } | undefined;
   let stopDispatching: (() => void) | undefined;
   const stepDown = (): void => {
     stopDispatching?.();
-    lease = stopDispatching = undefined;
+    stopDispatching = undefined;
   };
 
-  void repeat({ what: 'agree on which hub notifies', everyMs: RENEW_MS, signal, log }, async () => {
-    const askedAt = Date.now();
-    try {
-      if (!lease && (await leases.get(LEASE_KEY))?.operation === 'PUT') return;
-      // If two hubs that race are both let through, the first steps down when it renews.
-      const revision = await (lease ? leases.update(LEASE_KEY, '', lease.revision) : leases.create(LEASE_KEY, ''));
-      lease = { revision, askedAt };
-    } catch (error) {
-      if (isConflict(error) || Date.now() - (lease?.askedAt ?? 0) > LEASE_MS / 2) stepDown();
-      if (isConflict(error)) return;
-      throw error;
-    }
-    stopDispatching ??= await dispatch(context, notifications, settings);
-    if (signal.aborted) stepDown();
+  void repeat({ what: 'send the notifications', everyMs: LOOK_AT_LEASE_MS, signal, log }, async () => {
+    if (lease.held) stopDispatching ??= await dispatch(context, storage.notifications, settings);
+    if (!lease.held || signal.aborted) stepDown();
   });
 
-  return async () => {
+  return () => {
     stopping.abort();
-    const previousSeq = lease?.revision;
     stepDown();
-    if (previousSeq) await leases.delete(LEASE_KEY, { previousSeq }).catch(() => {});
   };
 }

@@ -22,7 +22,7 @@ function changing<Input, Result>(handler: (context: { office: Office }, caller: 
       fleet.authenticator.confirm(caller.principal.credentialHash);
       return handler(officeOver(context, page, people), caller, input);
     });
-    await Promise.all([fleet.briefAll(), fleet.outbox.flush().catch(() => {})]);
+    await Promise.all([fleet.briefAll(), fleet.publishAudit().catch(() => {})]);
     return result;
   };
 }
