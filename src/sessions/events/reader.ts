@@ -7,6 +7,8 @@ import type { EventLog } from './log.ts';
 
 /** How much is read from disk before other work gets a turn. */
 const PAGE_BYTES = 256 * 1024;
+/** More than this are joined: waiting in a full socket, each would take memory of its own. */
+const MAX_PARTS = 8;
 
 export interface Cursor {
   after: number | string;
@@ -106,7 +108,7 @@ export class Reader implements Subscription {
       this.#cursor = lastId;
     }
     if (stored.length === 0) parts.push(this.#skipTo(through + 1));
-    this.#send(new EventBatch(parts));
+    this.#send(new EventBatch(parts.length > MAX_PARTS ? Buffer.concat(parts) : parts));
   }
 
   /** Moves past events that have been pruned, and returns the frame that says so. */
