@@ -77,7 +77,11 @@ export class Daemon {
   }
 
   get residentMb(): number {
-    return Number(/VmRSS:\s+(\d+)/.exec(this.#proc('status'))?.[1]) / 1024;
+    return this.#megabytes('VmRSS');
+  }
+
+  get peakMb(): number {
+    return this.#megabytes('VmHWM');
   }
 
   get cpuMs(): number {
@@ -116,6 +120,10 @@ export class Daemon {
     const force = setTimeout(() => child.kill('SIGKILL'), STOP_GRACE_MS);
     await once(child, 'exit');
     clearTimeout(force);
+  }
+
+  #megabytes(field: string): number {
+    return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(this.#proc('status'))?.[1]) / 1024;
   }
 
   #proc(file: string): string {

@@ -47,17 +47,41 @@ export async function overSdk({ url, token, signal }: Daemon): Promise<Driver> {
   return driver;
 }
 
-const TURN_END = 'event: turn_complete';
-
-/** A reader that counts finished turns without parsing, so that many of them cost the benchmark little. */
-export async function countTurns(seat: Seat, after?: number): Promise<{ turns: number; stream: IncomingMessage }> {
-  const reader = { turns: 0, stream: await eventsOf(seat, after) };
-  const overlap = TURN_END.length - 1;
+/** Counts a mark in text that arrives in pieces. */
+function counterOf(mark: string): (text: string) => number {
+  const overlap = mark.length - 1;
   let tail = '';
-  reader.stream.on('data', (text: string) => {
-    if ((tail + text.slice(0, overlap)).includes(TURN_END)) reader.turns++;
-    for (let at = text.indexOf(TURN_END); at >= 0; at = text.indexOf(TURN_END, at + 1)) reader.turns++;
+  return (text) => {
+    let count = (tail + text.slice(0, overlap)).includes(mark) ? 1 : 0;
+    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + mark.length)) count++;
     tail = (tail + text.slice(-overlap)).slice(-overlap);
+    return count;
+  };
+}
+
+export interface Counter {
+  turns: number;
+  events: number;
+  stream: IncomingMessage;
+}
+
+/** A reader that counts events and finished turns without parsing, so that many of them cost the benchmark little. */
+export async function countTurns(seat: Seat, after?: number): Promise<Counter> {
+  const reader = { turns: 0, events: 0, stream: await eventsOf(seat, after) };
+  const [turnsIn, eventsIn] = [counterOf('event: turn_complete'), counterOf('\nid: ')];
+  reader.stream.on('data', (text: string) => {
+    reader.turns += turnsIn(text);
+    reader.events += eventsIn(text);
   });
   return reader;
 }
+
+export function requireEvents(readers: Counter[], expected: number): void {
+  const short = readers.find(({ events }) => events !== expected);
+  if (short) throw new Error(`A reader got ${short.events} of ${expected} events.`);
+}
+
+/** The prompt's echo, the chunks and the end. */
+export const eventsOfStream = (chunks: number): number => chunks + 2;
+/** The prompt's echo, each request and its decision, the agent's report and the end. */
+export const eventsOfApprovals = (approvals: number): number => 2 * approvals + 3;

@@ -2,7 +2,16 @@
 
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attach, countTurns, drive, overRest, type Seat } from '../clients/rest.ts';
+import {
+  attach,
+  countTurns,
+  drive,
+  eventsOfApprovals,
+  eventsOfStream,
+  overRest,
+  requireEvents,
+  type Seat,
+} from '../clients/rest.ts';
 import { median, msTaken, oneByOne, perSecond, quantile, times, until } from '../numbers.ts';
 import type { Measure } from './scenario.ts';
 
@@ -48,6 +57,7 @@ export const fanOut =
       await oneByOne(count, () => driver.stream(CHUNKS_PER_TURN));
       played += count;
       await until('every reader to finish', () => others.every((other) => other.turns === played));
+      requireEvents(others, played * eventsOfStream(CHUNKS_PER_TURN));
     };
     await play(10);
     const deliveries = scaled(turns) * CHUNKS_PER_TURN * readers;
@@ -59,10 +69,11 @@ export const burst: Measure = async (daemon, scaled) => {
   return { 'events/s, one long burst': await perSecond(scaled(100_000), () => driver.stream(scaled(100_000))) };
 };
 
-function msToReplay(seat: Seat, turns: number): Promise<number> {
+function msToReplay(seat: Seat, turns: number, eventsPerTurn: number): Promise<number> {
   return msTaken(async () => {
     const late = await countTurns(seat, 0);
     while (late.turns < turns) await once(late.stream, 'data', { signal: AbortSignal.timeout(10_000) });
+    requireEvents([late], turns * eventsPerTurn);
   });
 }
 
@@ -71,14 +82,16 @@ export const replay: Measure = async (daemon, scaled) => {
   const driver = await drive(seat);
   const turns = scaled(30);
   await oneByOne(turns, () => driver.stream(CHUNKS_PER_TURN));
-  return { [`ms to replay ${(turns * CHUNKS_PER_TURN).toLocaleString('en')} events`]: await msToReplay(seat, turns) };
+  const ms = await msToReplay(seat, turns, eventsOfStream(CHUNKS_PER_TURN));
+  return { [`ms to replay ${(turns * CHUNKS_PER_TURN).toLocaleString('en')} events`]: ms };
 };
 
 /** Each of these events is stored by itself, which is the hardest history to read back. */
 export const replayApprovals: Measure = async (daemon, scaled) => {
   const seat = await attach(daemon);
   await (await drive(seat)).approve(scaled(1000));
-  return { [`ms to replay ${scaled(1000).toLocaleString('en')} approvals`]: await msToReplay(seat, 1) };
+  const ms = await msToReplay(seat, 1, eventsOfApprovals(scaled(1000)));
+  return { [`ms to replay ${scaled(1000).toLocaleString('en')} approvals`]: ms };
 };
 
 /** What real agents do: each session says 100 chunks a second to three readers. */

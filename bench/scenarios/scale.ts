@@ -1,7 +1,7 @@
 // The sizes that the daemon must hold. `--scale` adds samples here, and leaves the sizes as they are.
 
 import { call } from '../clients/http.ts';
-import { attach, countTurns, drive, overRest } from '../clients/rest.ts';
+import { attach, countTurns, drive, eventsOfApprovals, overRest, requireEvents } from '../clients/rest.ts';
 import type { Daemon } from '../daemon.ts';
 import { median, msTaken, oneByOne, quantile, times, until } from '../numbers.ts';
 import type { Measure } from './scenario.ts';
@@ -25,7 +25,8 @@ export const manyReaders: Measure = async (daemon, scaled) => {
   await until('every reader to finish', () =>
     sessions.every(({ readers }) => readers.every(({ turns }) => turns === 1)),
   );
-  return { 'MB, 5,000 readers': daemon.residentMb, 'ms per approval, p99, 5,000 readers': quantile(ms, 0.99) };
+  for (const { readers } of sessions) requireEvents(readers, eventsOfApprovals(scaled(5)));
+  return { 'MB at the peak, 5,000 readers': daemon.peakMb, 'ms per approval, p99, 5,000 readers': quantile(ms, 0.99) };
 };
 
 async function startAndAttach(daemon: Daemon, samples: number, stored: string): Promise<Record<string, number>> {

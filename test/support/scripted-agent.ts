@@ -1,5 +1,5 @@
 // An ACP agent with no model. It shares no code with the daemon, so that it checks the daemon's framing too.
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
@@ -40,13 +40,16 @@ function request(method, params) {
   return new Promise((resolve) => awaitingReply.set(id, resolve));
 }
 
+/** Always the same, and no easier to compress than what a model writes. */
+const NOISE = createHash('shake256', { outputLength: 48 * 1024 }).digest('base64');
+
 async function stream(sessionId, { stream: count, bytes = 40, perSecond }) {
   const batch = perSecond ? Math.max(1, Math.round(perSecond / 100)) : 50;
   const start = performance.now();
   for (let sent = 0; sent < count && !cancelled.has(sessionId); ) {
     let lines = '';
     for (const end = Math.min(count, sent + batch); sent < end; sent++) {
-      lines += chunkFrame(sessionId, `${sent} `.padEnd(bytes, 'x'));
+      lines += chunkFrame(sessionId, `${sent} `.padEnd(bytes, NOISE.slice((sent * bytes) % NOISE.length)));
     }
     await write(lines);
     const ahead = perSecond ? start + (sent * 1000) / perSecond - performance.now() : 0;
