@@ -89,8 +89,9 @@ export class AgentConnection {
     try {
       return await new Promise((resolve, reject) => {
         const giveUp = (): void => reject(timeoutFailure(method, callTimeoutMs));
+        const answer = this.#rpc.request(method, params, onResult);
         if (method !== 'session/prompt') timer = setTimeout(giveUp, callTimeoutMs);
-        this.#rpc.request(method, params, onResult).then(resolve, reject);
+        (method === 'session/prompt' ? answer.finally(() => this.#requireSurvival()) : answer).then(resolve, reject);
       });
     } catch (error) {
       const { code, message, details } = callFailure(agent, error);
@@ -147,6 +148,16 @@ export class AgentConnection {
     return isObject(result.agentCapabilities) ? result.agentCapabilities : {};
   }
 
+  /**
+   * A process that outlives its launcher sees its stdin close and winds the turn up, which would pass for a cancel.
+   * The failure is awaited rather than made here, since the last of stderr may be still to come.
+   */
+  async #requireSurvival(): Promise<void> {
+    if (!this.#group.died) return;
+    if (!this.failure) await this.ended;
+    throw this.failure;
+  }
+
   #fail(cause: AssentError): void {
     if (this.failure) return;
     this.crashed = true;
@@ -190,7 +201,7 @@ export class AgentConnection {
   }
 
   #onNotification(method: string, { sessionId, update, requestId }: JsonObject): void {
-    if (method === '$/cancel_request') this.#openRequests.get(requestId)?.onWithdrawn?.();
+    if (method === '$/cancel_request' && !this.#group.died) this.#openRequests.get(requestId)?.onWithdrawn?.();
     if (method !== 'session/update' || !isObject(update) || typeof update.sessionUpdate !== 'string') return;
     const listener = this.#listeners.get(sessionId);
     if (listener) listener.update(update as SessionUpdate);

@@ -50,6 +50,11 @@ export class ProcessGroup {
     });
   }
 
+  /** Whether the child ended by a signal or with an error. What it started may still be writing to its pipes. */
+  get died(): boolean {
+    return Boolean(this.child.signalCode ?? this.child.exitCode);
+  }
+
   /** Returns whether anyone was there to get the signal. */
   kill(signal: NodeJS.Signals | 0 = 'SIGKILL'): boolean {
     const { pid } = this.child;

@@ -19,6 +19,44 @@ test('an agent that dies takes its requests and prompts along, and the next prom
   expect((await agentReport(me, watcher)).paramsOf('session/load')).toMatchObject([{ sessionId }]);
 });
 
+/** Passes the agent's output on. Once its stdin closes, it withdraws the request and ends the turn as cancelled. */
+const ORPHAN = `
+  process.on('SIGTERM', () => {});
+  const agent = require('node:child_process').spawn(process.execPath, [process.argv[1]], { stdio: ['pipe', 1, 2] });
+  const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+  let last;
+  require('node:readline').createInterface({ input: process.stdin })
+    .on('line', (line) => agent.stdin.write((last = line) + '\\n'))
+    .on('close', () => {
+      send({ method: '$/cancel_request', params: { requestId: 0 } });
+      send({ id: JSON.parse(last).id, result: { stopReason: 'cancelled' } });
+      console.error('last words');
+      agent.stdin.end();
+    });`;
+
+test.each([
+  ['SIGKILL', 'ended by SIGKILL'],
+  ['SIGUSR1', 'code 7'],
+])('an agent whose launcher dies of %s is lost, however it winds up the turn', async (signal, how) => {
+  const pidFile = join(scratchHome(), 'pid');
+  const launcher = 'echo $$ > "$0"; trap "exit 7" USR1; exec 3<&0; "$@" <&3 & wait';
+  const agent = ['sh', '-c', launcher, pidFile, process.execPath, '-e', ORPHAN, SCRIPTED_AGENT];
+  const { me, watcher } = await scene({ agent });
+  await me.raise(watcher);
+  process.kill(Number(linesOf(pidFile)[0]), signal);
+  expect((await watcher.next('permission_resolved')).data.reason).toBe('agent_lost');
+  const { code, message } = (await watcher.next('turn_error')).data;
+  expect(code).toBe('agent_lost');
+  expect(message).toMatch(new RegExp(`${how}.*last words`));
+});
+
+test('an agent that has to be killed when the daemon stops is not reported as a crash', async () => {
+  const { daemon, me, watcher } = await scene({ quirks: { stubborn: true } });
+  await me.raise(watcher);
+  await daemon.stop();
+  expect(daemon.output).not.toContain('ended by');
+});
+
 test.each([
   ['has no load', { results: { initialize: { protocolVersion: 1 } } }],
   ['fails to load', { errors: { 'session/load': { code: -32002, message: 'gone' } } }],
