@@ -1,17 +1,19 @@
 // Finding and reading an agent's own files. One that cannot be made out counts as a loophole.
 
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve, sep } from 'node:path';
-import { type ParseError, parse } from 'jsonc-parser';
-import { isObject, type JsonObject } from '../protocol/acp.ts';
 import type { PlatformPaths } from './presets.ts';
 
 export interface Loophole {
   file: string;
   /** Completes a sentence that starts with the file's name, and says how to mend it. */
   problem: string;
+  /** Merely starting the agent or a session may run what the file names. */
+  executable?: boolean;
 }
+
+export const markExecutable = (loophole: Loophole): Loophole => ({ ...loophole, executable: true });
 
 export interface Place {
   workspace: string;
@@ -28,15 +30,24 @@ export const homeOf = ({ env }: Place): string => env.HOME || homedir();
 export const within = (folders: string[], names: string[]): string[] =>
   folders.flatMap((folder) => names.map((name) => join(folder, name)));
 
+export const realPathIfAny = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
+
+/** A search for project files can pass the home folder, whose settings are the user's own. */
+export const isHome = (folder: string, place: Place): boolean => realPathIfAny(folder) === realPathIfAny(homeOf(place));
+
+/** The folder itself comes first. */
+export function ancestorsOf(path: string): string[] {
+  const folder = resolve(path);
+  return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
+}
+
 /** Agents seek project files from the session's folder up to the repository's root, which may lie above the workspace. */
 export function projectFolders({ workspace, cwd }: Place): string[] {
-  const folders: string[] = [];
-  for (let folder = resolve(cwd); !folders.includes(folder); folder = dirname(folder)) {
-    folders.push(folder);
-    const isBelowWorkspace = folder.startsWith(resolve(workspace) + sep);
-    if (!isBelowWorkspace && existsSync(join(folder, '.git'))) break;
-  }
-  return folders;
+  const folders = ancestorsOf(cwd);
+  const root = folders.findIndex(
+    (folder) => !folder.startsWith(resolve(workspace) + sep) && existsSync(join(folder, '.git')),
+  );
+  return root < 0 ? folders : folders.slice(0, root + 1);
 }
 
 export function checkFolder(folder: string, pattern: RegExp, check: Check, { recursive = false } = {}): Loophole[] {
@@ -67,17 +78,3 @@ function orDoubtful(file: string, inspect: () => Loophole[]): Loophole[] {
 }
 
 export const onThisPlatform = (paths: PlatformPaths): string => paths[process.platform] ?? paths.linux;
-
-/** Reads an agent's settings as leniently as the agent does: unlike Assent's own, they may be empty or repeat a key. */
-export function parseSettings(text: string): JsonObject {
-  const errors: ParseError[] = [];
-  const options = { allowTrailingComma: true, allowEmptyContent: true };
-  const settings: unknown = parse(text.replace(/^\uFEFF/, ''), errors, options) ?? {};
-  if (errors.length > 0 || !isObject(settings)) throw new Error('it does not hold a valid JSON object');
-  return settings;
-}
-
-/** opencode fills in `{env:NAME}` before it parses. */
-export function readOpencodeSettings(text: string, env: NodeJS.ProcessEnv): JsonObject {
-  return parseSettings(text.replace(/\{env:([^}]+)\}/g, (_match, name: string) => env[name] ?? ''));
-}

@@ -3,7 +3,8 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSy
 import { dirname, join } from 'node:path';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
 import { AssentError, messageOf } from '../protocol/errors.ts';
-import { onThisPlatform, parseSettings } from './inspect.ts';
+import { parseSettings } from './formats.ts';
+import { onThisPlatform } from './inspect.ts';
 import { type AgentChoice, indexOfAgent } from './launch.ts';
 import { LOCK_DIR, type Locks, PRIVATE_PATH, type SystemSettings } from './presets.ts';
 import { throughWrapper } from './wrappers.ts';

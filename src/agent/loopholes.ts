@@ -1,17 +1,26 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { isObject, type JsonObject } from '../protocol/acp.ts';
+import {
+  allKeys,
+  frontMatter,
+  hasScalar,
+  parseSettings,
+  parseToml,
+  readOpencodeSettings,
+  valuesAt,
+} from './formats.ts';
 import {
   type Check,
   checkFile,
   checkFolder,
   homeOf,
+  isHome,
   type Loophole,
+  markExecutable,
   onThisPlatform,
   type Place,
-  parseSettings,
   projectFolders,
-  readOpencodeSettings,
+  realPathIfAny,
   within,
 } from './inspect.ts';
 import { CODEX_PROFILE, GEMINI_POLICY, OPENCODE_RULES, type Preset, type PresetName } from './presets.ts';
@@ -41,12 +50,14 @@ function codexLoopholes(place: Place): Loophole[] {
   ]);
 }
 
-/** TOML has many ways to write a key, so this goes by the value, and by escapes that could spell it. */
+/** An approval mode has several keys, at several depths, so this goes by the value. */
 function checkCodexConfig(text: string): string | undefined {
-  const settings = text.replace(/^\s*#.*/gm, '').replace(/\\\s*\n\s*/g, '');
-  if (/\\(x|u00|U000000)[67]/.test(settings)) throw new Error('it has escaped letters');
-  if (settings.includes(CODEX_PROFILE)) return `can add to Assent's permission profile: remove "${CODEX_PROFILE}"`;
-  if (!/["']\s*approve["']/.test(settings)) return undefined;
+  const settings = parseToml(text);
+  const values = valuesAt(settings, '**').filter((value) => typeof value === 'string');
+  if ([...allKeys(settings), ...values].some((word) => word.includes(CODEX_PROFILE))) {
+    return `can add to Assent's permission profile: remove "${CODEX_PROFILE}"`;
+  }
+  if (!values.some((value) => value.trim() === 'approve')) return undefined;
   return 'lets codex call MCP tools unasked: change each approval mode from "approve" to "prompt"';
 }
 
@@ -95,7 +106,7 @@ function mayHoldSecrets(written: string, place: Place): boolean {
     place.cwd,
     written.replace(/^~/, () => homeOf(place)),
   );
-  const folder = join(existsSync(path) ? realpathSync(path) : path, sep);
+  const folder = join(realPathIfAny(path), sep);
   return (place.privatePaths ?? []).some((secret) => secret.startsWith(folder) || folder.startsWith(secret + sep));
 }
 
@@ -119,7 +130,9 @@ const BUILT_IN_COMMANDS = ['compact', 'init', 'review'];
 /** Plugins and tools that the user installed pass, since logins come as plugins. Those of a project do not. */
 function opencodeLoopholes(place: Place): Loophole[] {
   const { env } = place;
-  const project = projectFolders(place);
+  const searched = projectFolders(place);
+  const project = searched.filter((folder) => !isHome(folder, place));
+  const home = searched.filter((folder) => isHome(folder, place));
   const projectConfig = project.map((folder) => join(folder, '.opencode'));
   const userConfig = [
     join(env.XDG_CONFIG_HOME || join(homeOf(place), '.config'), 'opencode'),
@@ -134,13 +147,20 @@ function opencodeLoopholes(place: Place): Loophole[] {
   };
   const settingsFiles = ['opencode.json', 'opencode.jsonc'];
   const allConfig = [...projectConfig, ...userConfig];
-  return [
+  const projectCode = [
     ...within([...project, ...projectConfig], settingsFiles).flatMap((file) => checkFile(file, checkProjectSettings)),
-    ...within(userConfig, [...settingsFiles, 'config.json']).flatMap((file) => checkFile(file, checkUserSettings)),
-    ...(env.OPENCODE_CONFIG ? checkFile(env.OPENCODE_CONFIG, checkUserSettings) : []),
     ...within(projectConfig, ['plugin', 'plugins', 'tool', 'tools']).flatMap((folder) =>
       checkFolder(folder, /\.[jt]s$/, () => RUNS_INSIDE_OPENCODE),
     ),
+  ];
+  const userSettings = [
+    ...within(home, settingsFiles),
+    ...within(userConfig, [...settingsFiles, 'config.json']),
+    ...(env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG] : []),
+  ];
+  return [
+    ...projectCode.map(markExecutable),
+    ...userSettings.flatMap((file) => checkFile(file, checkUserSettings)),
     ...within(allConfig, ['agent', 'agents', 'mode', 'modes']).flatMap((folder) =>
       checkFolder(folder, /\.md$/, checkOpencodeAgent, { recursive: true }),
     ),
@@ -162,13 +182,9 @@ function problemInOpencodeSettings(settings: JsonObject): string | undefined {
   return commands.some(escapes) ? REDEFINES_COMMAND : undefined;
 }
 
-function allKeys(value: unknown): string[] {
-  return isObject(value) ? Object.entries(value).flatMap(([key, inner]) => [key, ...allKeys(inner)]) : [];
-}
-
 function checkOpencodeAgent(text: string): string | undefined {
   const header = frontMatter(text);
-  return Object.keys(OPENCODE_RULES).some((key) => header.includes(key)) ? REORDERS_RULES : undefined;
+  return Object.keys(OPENCODE_RULES).some((key) => hasScalar(header, key)) ? REORDERS_RULES : undefined;
 }
 
 function checkOpencodeCommand(text: string, file: string): string | undefined {
@@ -176,11 +192,4 @@ function checkOpencodeCommand(text: string, file: string): string | undefined {
   const name = /\bname["']?\s*:\s*["']?([\w-]+)/.exec(header)?.[1];
   const isBuiltIn = BUILT_IN_COMMANDS.some((builtIn) => builtIn === name || builtIn === basename(file, '.md'));
   return isBuiltIn && (text.includes('!`') || /\bagent["']?\s*:/.test(header)) ? REDEFINES_COMMAND : undefined;
-}
-
-/** The YAML header as text. A character code in it could spell any key, so it makes the file doubtful. */
-function frontMatter(text: string): string {
-  const header = /^\uFEFF?---([\s\S]*?)(?:\n---|$)/.exec(text)?.[1] ?? '';
-  if (/\\[xuU][\da-fA-F]{2}/.test(header)) throw new Error('its header has escaped characters');
-  return header;
 }

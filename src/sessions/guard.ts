@@ -66,7 +66,9 @@ export class Guard {
     if (!agent.preset) return [];
     const place = { workspace, cwd, env, privatePaths };
     const commands = this.core.settings.agent.allowProjectCommands ? [] : findProjectCommands(agent.preset, place);
-    return [...findLoopholes(agent.preset, place), ...commands];
+    const found = [...findLoopholes(agent.preset, place), ...commands];
+    // Both searches report a file that neither can read.
+    return [...new Map(found.map((loophole) => [`${loophole.file}\0${loophole.problem}`, loophole])).values()];
   }
 
   /** Refuses to let the agent work where a file of its own would silence its requests. */

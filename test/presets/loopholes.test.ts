@@ -41,6 +41,7 @@ test.each([
   ['codex', 'repo/.codex/config.toml', "mcp_servers = { db = { default_tools_approval_mode = 'approve' } }", true],
   ['codex', 'repo/.codex/config.toml', String.raw`approval_mode = "\u0061pprove"`, true],
   ['codex', 'repo/.codex/config.toml', '# "approve"\napproval_mode = "prompt"', false],
+  ['codex', 'repo/.codex/config.toml', '\uFEFFapproval_mode = "prompt" # or "approve"', false],
 ] as const)('%s: %s with %j pre-allows MCP tools: %s', (name, file, content, isRefused) => {
   expect(refused(name, { [file]: content })).toEqual(isRefused ? [file] : []);
 });
@@ -56,6 +57,15 @@ test.each([
 ])("gemini's included folder %s can hold the token: %s", (folder, isRefused) => {
   const file = 'repo/app/.gemini/settings.json';
   expect(refused('gemini', { [file]: { context: { includeDirectories: [folder] } } })).toEqual(isRefused ? [file] : []);
+});
+
+test.each([
+  ['gemini', '.gemini/settings.json', '{\n"a": 1\n"key": "secret"}'],
+  ['codex', '.codex/config.toml', 'a = 1\n\nkey = secret'],
+] as const)("a fault in %s's %s is given by its line, without the text", (name, file, text) => {
+  const [found] = search(name, folderWith({ [`repo/${file}`]: text }));
+  expect(found?.problem).toContain('line 3');
+  expect(found?.problem).not.toContain('secret');
 });
 
 describe('codex', () => {
@@ -130,6 +140,9 @@ describe('opencode', () => {
     ['repo/app/.opencode/tool/bash.js', ''],
     ['repo/app/.opencode/agents/deep/a.md', '---\nname: build\npermission:\n  "edit*": ask\n---\n'],
     ['repo/app/.opencode/modes/build.md', '---\npermission:\n  "bash\\x2a": ask\n---\n'],
+    ['repo/app/.opencode/agents/a.md', '---\npermission: {\ndescription: x, bash*: ask }\n---\n'],
+    ['repo/app/.opencode/agents/a.md', '---\ndescription: &key task*\npermission:\n  *key : ask\n---\n'],
+    ['repo/app/.opencode/agents/a.md', '---\npermission:\n  ? "ba\\\n    sh*"\n  : ask\n---\n'],
     ['repo/app/.opencode/commands/review.md', 'Look at !`touch f`'],
     ['home/.opencode/command/a.md', '---\nname: init\nagent: free\n---\n'],
   ])('refuses %s holding %j', (file, content) => {
@@ -142,11 +155,18 @@ describe('opencode', () => {
     ['repo/app/opencode.json', { command: { review: { template: 'Review.' }, test: { template: '!`npm test`' } } }],
     ['home/.config/opencode/opencode.json', { plugin: ['login'] }],
     ['repo/app/.opencode/agents/build.md', '---\npermission:\n  bash: allow\n---\nUse **bash** well.'],
+    ['repo/app/.opencode/agents/a.md', '---\ndescription: Use for a **large task** only, or a *quick edit*\n---\n'],
     ['repo/app/.opencode/commands/test.md', '!`npm test`'],
     ['repo/app/.opencode/plugins/README.md', ''],
     ['repo/app/.opencode', 'a file'],
   ])('passes %s holding %j', (file, content) => {
     expect(refused('opencode', { [file]: content })).toEqual([]);
+  });
+
+  test("passes the user's own plugins where the search for project files reaches the home folder", () => {
+    const own = { 'repo/.opencode/plugins/a.ts': '', 'repo/opencode.json': { plugin: ['login'] } };
+    const files = { ...own, 'repo/opencode.jsonc': REORDERED };
+    expect(refused('opencode', files, { HOME: 'repo' })).toEqual(['repo/opencode.jsonc']);
   });
 
   test('follows the variables that move its settings', () => {
