@@ -1,10 +1,13 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import type { Finding } from '../../src/cli/doctor/findings.ts';
+import { isRunning, linesOf } from '../core/scene.ts';
 import { runCli, scratchHome, startDaemon, TOKEN } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
-import { SCRIPTED_AGENT } from '../support/paths.ts';
+import { CLI, SCRIPTED_AGENT } from '../support/paths.ts';
 import type { Quirks } from '../support/steps.ts';
 
 const scripted = (quirks: Quirks = {}) => ['--', process.execPath, SCRIPTED_AGENT, JSON.stringify(quirks)];
@@ -122,6 +125,42 @@ test('a file that switches asking off fails where the daemon would refuse it, an
     ok: true,
     warnings: [finding('files', undefined, 'trust')],
   });
+});
+
+const MCP_SERVER = { 'workspace/.mcp.json': { mcpServers: { db: { command: 'db' } } } };
+
+test.each([
+  ['claude', MCP_SERVER, CONSENSUS, false],
+  ['claude', MCP_SERVER, {}, false],
+  ['claude', MCP_SERVER, { agent: { allowProjectCommands: true } }, true],
+  ['opencode', { 'workspace/.opencode/plugins/a.js': '' }, { agent: { allowProjectCommands: true } }, false],
+  ['codex', { '.codex/rules/default.rules': 'prefix_rule(pattern=["ls"])' }, {}, true],
+])('%s among %j, with the settings %j, is started: %s', async (agent, files, settings, isStarted) => {
+  const home = withSettings(settings, files);
+  const pidFile = join(home, 'pid');
+  const { skipped } = await doctor(home, ['--agent', agent, ...scripted({ pidFile })]);
+  expect(existsSync(pidFile)).toBe(isStarted);
+  expect(skipped.map(({ check }) => check)).toEqual(isStarted ? [] : ['agent', 'handshake', 'login', 'mode']);
+});
+
+test('a malformed file is listed once', async () => {
+  const home = withSettings(CONSENSUS, { 'workspace/.gemini/settings.json': '{\n"a" 1}' });
+  const { failed } = await doctor(home, ['--agent', 'gemini', ...scripted()]);
+  expect(failed).toMatchObject([finding('files', 'asking_disabled', 'line 2')]);
+});
+
+test.each(['SIGINT', 'SIGTERM', 'SIGHUP'] as const)('%s leaves no file or process', async (signal) => {
+  const home = scratchHome();
+  const [pidFile, workspace] = [join(home, 'pid'), join(home, 'workspace')];
+  const args = [CLI, 'doctor', '--agent', 'qwen', ...scripted({ pidFile, ignores: ['initialize'] })];
+  const child = spawn(process.execPath, args, { cwd: workspace, env: { HOME: home, TMPDIR: workspace } });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  await expect.poll(() => linesOf(pidFile)).toHaveLength(1);
+  expect(readdirSync(workspace)).toHaveLength(1);
+  child.kill(signal);
+  expect(await once(child, 'exit')).toEqual([null, signal]);
+  expect(readdirSync(workspace)).toEqual([]);
+  await expect.poll(() => linesOf(pidFile).filter(isRunning)).toEqual([]);
 });
 
 test('a running daemon goes on with its open request', async () => {

@@ -14,6 +14,12 @@ import type { Findings } from './findings.ts';
 const NOT_STARTED = ['agent_not_found', 'invalid_settings', 'asking_disabled'];
 
 export async function checkAgent(core: Core, findings: Findings): Promise<void> {
+  if (core.guard.loopholes(core.options.workspace).some(({ executable }) => executable)) {
+    const reason =
+      'Starting the agent here could run what the files below name. Mend them, or try another --workspace.';
+    for (const check of ['agent', 'handshake', 'login', 'mode'] as const) findings.skip(check, reason);
+    return;
+  }
   const lease = await checkHandshake(core, findings);
   const session = lease && (await findings.attempt('login', () => checkLogin(core, lease, findings)));
   if (session) await findings.attempt('mode', () => checkMode(core, session, findings));

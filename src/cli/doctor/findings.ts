@@ -24,6 +24,10 @@ export class Findings {
     this.#found.push({ check, status: 'warning', message });
   }
 
+  skip(check: Check, message: string): void {
+    this.#found.push({ check, status: 'skipped', message });
+  }
+
   fail(check: Check, error: unknown): void {
     const code = error instanceof AssentError ? error.code : undefined;
     this.#found.push({ check, status: 'failed', message: messageOf(error), code });

@@ -58,6 +58,14 @@ async function tryAgent(options: ServeOptions, places: Places, settings: Setting
   const token = tokenFromEnv();
   const mask = new SecretMask(token);
   const lockDir = scratchLockDir(options.lockDir === undefined ? undefined : places.lockDir);
+  const removeLocks = (): void => rmSync(lockDir, { recursive: true, force: true });
+  for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const) {
+    process.once(signal, () => {
+      removeLocks();
+      // With no listener left, the signal ends this process, and the watchdog then ends the agent.
+      process.kill(process.pid, signal);
+    });
+  }
   const store = new Store(':memory:');
   const core = new Core({
     ...places,
@@ -79,7 +87,7 @@ async function tryAgent(options: ServeOptions, places: Places, settings: Setting
   } finally {
     await core.host.stop();
     store.close();
-    rmSync(lockDir, { recursive: true, force: true });
+    removeLocks();
   }
 }
 
