@@ -128,7 +128,7 @@ async function start(options: ServeOptions, onClose: OnClose): Promise<Omit<Daem
   let stopNotifier: (() => Promise<void>) | undefined;
   onClose(() => stopNotifier?.());
   onClose(() => sessions.stop());
-  core.host.warmUp();
+  if (core.guard.allowsStart) core.host.warmUp();
   await sessions.start();
   const port = await server.listen();
   url = localUrl(network, port);

@@ -71,6 +71,11 @@ export class Guard {
     return [...new Map(found.map((loophole) => [`${loophole.file}\0${loophole.problem}`, loophole])).values()];
   }
 
+  /** gemini and opencode run some of what a project names as they start, before any session is checked. */
+  get allowsStart(): boolean {
+    return !this.guarded || this.loopholes(this.core.options.workspace).length === 0;
+  }
+
   /** Refuses to let the agent work where a file of its own would silence its requests. */
   checkFiles(cwd: string): void {
     const loopholes = this.guarded ? this.loopholes(cwd) : [];

@@ -1,7 +1,7 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startDaemon } from '../support/daemon.ts';
+import { scratchHome, startDaemon } from '../support/daemon.ts';
 import { Member } from '../support/member.ts';
 import { agentReport, audit, CONSENSUS, refused, SHELL, say, scene } from './scene.ts';
 
@@ -130,6 +130,16 @@ test('a project’s MCP server is not started on a guarded daemon, unless the se
   daemon.writeSettings({ policy: CONSENSUS, agent: { allowProjectCommands: true } });
   await daemon.api().reloadSettings();
   await Member.attach(daemon.api());
+});
+
+test('a guarded daemon does not start the agent ahead of time where it would refuse a session', async () => {
+  const home = scratchHome();
+  const pidFile = join(home, 'pid');
+  writeFileSync(join(home, 'workspace/opencode.json'), JSON.stringify({ plugin: ['own'] }));
+  const daemon = await startDaemon({ home, policy: CONSENSUS, flags: ['--agent', 'opencode'], quirks: { pidFile } });
+  await refused(Member.attach(daemon.api()), 'asking_disabled');
+  await daemon.stop();
+  expect(existsSync(pidFile)).toBe(false);
 });
 
 test('allowing a mode that does not ask does not make sessions start in it', async () => {
