@@ -22,7 +22,10 @@ export interface Exit {
   spawnError?: NodeJS.ErrnoException;
 }
 
-/** A child process and all that it starts. None of them outlives the child, or the daemon. */
+/**
+ * A child process and what it starts in its process group. None of them outlives the child, or the daemon. A descendant
+ * that makes a group of its own, as opencode's commands do, is out of reach: only the child can end it.
+ */
 export class ProcessGroup {
   readonly child: ChildProcessWithoutNullStreams;
   /** Resolves once the child is gone and its output has been read. */
