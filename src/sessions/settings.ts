@@ -25,7 +25,7 @@ export const sessionSections = {
       .boolean()
       .default(false)
       .describe(
-        'Whether a guarded daemon lets the agent start the MCP servers and hooks that the project’s files name.',
+        'Whether a guarded daemon lets the agent start the MCP servers, hooks and helper commands that the project’s files name.',
       ),
     callTimeoutMs: duration.default(30_000).describe('How long the agent may take over anything but a prompt.'),
     cancelGraceMs: duration.default(5000).describe('How long the agent may ignore a cancel before it is replaced.'),
