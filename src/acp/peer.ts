@@ -1,5 +1,6 @@
 // The two things that a connection needs from whatever carries it: HTTP, a WebSocket, or the stdio of `assent acp`.
 
+import type { Writable } from 'node:stream';
 import type { OperationName, Output } from '../protocol/operations/index.ts';
 import type { Caller, Feed, Sessions } from '../sessions/interface.ts';
 
@@ -42,12 +43,21 @@ export function callAs(sessions: Sessions, sender: Caller): Call {
 export const detach = (call: Call, sessionId: string, as: CallOptions): Promise<void> =>
   call('detach', { sessionId }, as).catch(() => {});
 
-/** Remembers the result for as long as the argument lives, so that all readers of a batch share the work. */
+/**
+ * Keeps the result on the argument, so that all readers of a batch share the work. In a WeakMap every result would
+ * outlive a collection or two, and copying them takes as long as making them.
+ */
 export function oncePerObject<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const results = new WeakMap<Key, Value>();
-  return (key) => {
-    const result = results.get(key) ?? compute(key);
-    results.set(key, result);
-    return result;
+  const slot = Symbol();
+  return (key: Key & { [slot]?: Value }) => {
+    key[slot] ??= compute(key);
+    return key[slot];
   };
+}
+
+/** Lets all that is written in this tick leave in one system call. */
+export function corkUntilNextTick(stream: Writable): void {
+  if (stream.writableCorked) return;
+  stream.cork();
+  process.nextTick(() => stream.uncork());
 }

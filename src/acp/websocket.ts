@@ -10,7 +10,7 @@ import type { Caller, Sessions } from '../sessions/interface.ts';
 import type { Backlogs } from './backlog.ts';
 import { AcpConnection, type ConnectionOptions, optionsFor } from './connection.ts';
 import { CLOSE_GRACE_MS, DEAD_AFTER_MS, MAX_UNSENT_BYTES, PING_INTERVAL_MS } from './limits.ts';
-import { callAs, type Outgoing, oncePerObject } from './peer.ts';
+import { callAs, corkUntilNextTick, type Outgoing, oncePerObject } from './peer.ts';
 
 /** A page cannot set headers on a WebSocket, so it may offer its token as a subprotocol. */
 const BEARER_PROTOCOL = 'qwen-bearer.';
@@ -120,10 +120,7 @@ export class AcpOverWebSocket {
     const send = (messages: readonly Outgoing[]): boolean => {
       if (socket.writableLength > MAX_UNSENT_BYTES) webSocket.terminate();
       if (webSocket.readyState !== webSocket.OPEN) return false;
-      if (!socket.writableCorked) {
-        socket.cork();
-        process.nextTick(() => socket.uncork());
-      }
+      corkUntilNextTick(socket);
       const frames = framesOf(messages);
       const hasRoom = socket.write(frames);
       if (!hasRoom) backlog.add(frames);

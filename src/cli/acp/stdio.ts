@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { AcpConnection } from '../../acp/connection.ts';
-import type { Wire } from '../../acp/peer.ts';
+import { corkUntilNextTick, type Wire } from '../../acp/peer.ts';
 import { LineSplitter } from '../../agent/lines.ts';
 import { AssentError } from '../../protocol/errors.ts';
 import { MAX_BODY_BYTES } from '../../protocol/limits.ts';
@@ -15,7 +15,10 @@ export async function serveStdio({ join = false, ...target }: TargetOptions & { 
   const log: Log = (_level, message) => stderr.write(`assent: ${visible(message)}\n`);
   const daemon = new RemoteDaemon(target, log);
   const wire: Wire = {
-    send: (messages) => stdout.write(messages.map(({ json }) => `${json}\n`).join('')),
+    send(messages) {
+      corkUntilNextTick(stdout);
+      return stdout.write(messages.map(({ json }) => `${json}\n`).join(''));
+    },
     carries: () => true,
   };
   const connection = new AcpConnection(wire, { log, join, spareShared: true });

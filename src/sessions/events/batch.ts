@@ -2,6 +2,8 @@ import type { DaemonEvent, EventBody, EventType, Origin } from '../../protocol/e
 
 const FRAME_END = '\n\n';
 const DATA_LINE = '\ndata: ';
+/** V8 maps fresh memory for each string past 128 KiB, which takes longer than decoding it. */
+const DECODED_AT_ONCE = 32 * 1024;
 
 export function envelopeOf(id: number | undefined, { type, data }: EventBody, origin: Origin): DaemonEvent {
   const { promptId, originatorClientId, person } = origin;
@@ -38,6 +40,16 @@ export interface Frame {
   json: string;
 }
 
+function parseFrame(text: string): Frame {
+  const typeAt = text.indexOf('event: ');
+  const dataAt = text.indexOf(DATA_LINE, typeAt);
+  return {
+    id: typeAt === 0 ? undefined : Number(text.slice('id: '.length, typeAt)),
+    type: text.slice(typeAt + 'event: '.length, dataAt) as EventType,
+    json: text.slice(dataAt + DATA_LINE.length),
+  };
+}
+
 /** Events as server-sent event frames: the one encoding that is stored, and shared by all readers. */
 export class EventBatch {
   /** Each holds whole frames. A socket takes them as they are, which spares a long replay a copy. */
@@ -67,16 +79,15 @@ export class EventBatch {
   }
 
   frames(): Frame[] {
-    const texts = this.bytes.toString().split(FRAME_END);
-    return texts.slice(0, -1).map((text) => {
-      const typeAt = text.indexOf('event: ');
-      const dataAt = text.indexOf(DATA_LINE, typeAt);
-      return {
-        id: typeAt === 0 ? undefined : Number(text.slice('id: '.length, typeAt)),
-        type: text.slice(typeAt + 'event: '.length, dataAt) as EventType,
-        json: text.slice(dataAt + DATA_LINE.length),
-      };
-    });
+    const { bytes } = this;
+    const frames: Frame[] = [];
+    for (let start = 0; start < bytes.length; ) {
+      const found = bytes.indexOf(FRAME_END, start + DECODED_AT_ONCE);
+      const end = found < 0 ? bytes.length - FRAME_END.length : found;
+      for (const text of bytes.toString('utf8', start, end).split(FRAME_END)) frames.push(parseFrame(text));
+      start = end + FRAME_END.length;
+    }
+    return frames;
   }
 
   events(): DaemonEvent[] {
