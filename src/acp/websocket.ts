@@ -10,29 +10,12 @@ import type { Caller, Sessions } from '../sessions/interface.ts';
 import type { Backlogs } from './backlog.ts';
 import { AcpConnection, type ConnectionOptions, optionsFor } from './connection.ts';
 import { CLOSE_GRACE_MS, DEAD_AFTER_MS, MAX_UNSENT_BYTES, PING_INTERVAL_MS } from './limits.ts';
-import { callAs, corkUntilNextTick, type Outgoing, oncePerObject } from './peer.ts';
+import { callAs, corkUntilNextTick, type Outgoing } from './peer.ts';
+import { textFramesOf } from './text-frames.ts';
 
 /** A page cannot set headers on a WebSocket, so it may offer its token as a subprotocol. */
 const BEARER_PROTOCOL = 'qwen-bearer.';
-const FINAL_TEXT_FRAME = 0x81;
-const MAX_HEADER_BYTES = 10;
 const CLOSE = { goingAway: 1001, protocolError: 1002, policyViolation: 1008 };
-
-/** Text frames (RFC 6455, 5.2) in one buffer. `ws` would frame each message anew for each reader. */
-const framesOf = oncePerObject((messages: readonly Outgoing[]): Buffer => {
-  const lengths = messages.map(({ json }) => Buffer.byteLength(json));
-  const frames = Buffer.allocUnsafe(lengths.reduce((sum, length) => sum + MAX_HEADER_BYTES + length, 0));
-  let at = 0;
-  for (const [index, { json }] of messages.entries()) {
-    const length = lengths[index] ?? 0;
-    at = frames.writeUInt8(FINAL_TEXT_FRAME, at);
-    if (length < 126) at = frames.writeUInt8(length, at);
-    else if (length < 2 ** 16) at = frames.writeUInt16BE(length, frames.writeUInt8(126, at));
-    else at = frames.writeBigUInt64BE(BigInt(length), frames.writeUInt8(127, at));
-    at += frames.write(json, at);
-  }
-  return frames.subarray(0, at);
-});
 
 function offeredToken(request: IncomingMessage): string | undefined {
   const protocols = headerOf(request, 'sec-websocket-protocol')?.split(/\s*,\s*/);
@@ -121,7 +104,7 @@ export class AcpOverWebSocket {
       if (socket.writableLength > MAX_UNSENT_BYTES) webSocket.terminate();
       if (webSocket.readyState !== webSocket.OPEN) return false;
       corkUntilNextTick(socket);
-      const frames = framesOf(messages);
+      const frames = textFramesOf(messages);
       const hasRoom = socket.write(frames);
       if (!hasRoom) backlog.add(frames);
       return hasRoom;
