@@ -58,7 +58,7 @@ export class EventBatch {
 
   constructor(frames: Buffer | Buffer[]) {
     this.parts = Array.isArray(frames) ? frames : [frames];
-    if (!Array.isArray(frames)) this.#bytes = frames;
+    if (this.parts.length === 1) this.#bytes = this.parts[0];
   }
 
   get bytes(): Buffer {
